@@ -5,7 +5,7 @@ import os
 import signal
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,38 +16,60 @@ from sheepmm.weights import find_checkpoint
 if TYPE_CHECKING:
     from mmengine import Config
 
+_PACKAGE = Path(__file__).parent
+MIM_FOLDER = _PACKAGE / ".mim" if (_PACKAGE / ".mim").is_dir() else _PACKAGE.parent
+"""Where configs/ and model-index.yml are: inside an installed package, or beside one that runs from its clone."""
+
 
 def make_parser(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("config", type=Path, help="config file")
     parser.add_argument("--work-dir", help="folder for logs and checkpoints (default: work_dirs/<config name>)")
-    parser.add_argument(
-        "--cfg-options", nargs="+", action="extend", default=[], metavar="KEY=VALUE", help="override config values"
-    )
+    add_cfg_options(parser)
     parser.add_argument("--launcher", choices=["none", "pytorch", "slurm", "mpi"], default="none")
     parser.add_argument("--local-rank", "--local_rank", type=int, help=argparse.SUPPRESS)  # torch's launcher adds it
     return parser
 
 
-def read_config(args: argparse.Namespace) -> "Config":
-    """The config with the command line's changes. Its `custom_imports` are left for later."""
+def add_cfg_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--cfg-options", nargs="+", action="extend", default=[], metavar="KEY=VALUE", help="override config values"
+    )
+
+
+def find_config(path: Path) -> Path:
+    """The file or else, as with mim, the shipped config whose path ends that way: fast_cpu.py, configs/demo.py."""
+    shipped = (MIM_FOLDER / "configs").rglob("*.py")
+    found = path if path.exists() else next((x for x in shipped if x.parts[-len(path.parts) :] == path.parts), path)
+    if not found.is_file():
+        raise SheepError(f"{path}: no such config file.")
+    return found
+
+
+def read_config(path: Path, changes: Sequence[str] = (), needs: str = "model") -> "Config":
+    """The config with the KEY=VALUE `changes`. Its `custom_imports` are left for later."""
     from mmengine.config import Config, DictAction
 
-    if not args.config.is_file():
-        raise SheepError(f"{args.config}: no such config file.")
-    if malformed := [option for option in args.cfg_options if "=" not in option]:
+    file = find_config(path)
+    if malformed := [option for option in changes if "=" not in option]:
         raise SheepError(f"--cfg-options takes KEY=VALUE, not {malformed[0]!r}.")
     parsed = argparse.Namespace()
     try:
-        DictAction([], "options")(None, parsed, args.cfg_options)
-        cfg = Config.fromfile(args.config, import_custom_modules=False)
+        DictAction([], "options")(None, parsed, changes)
+        cfg = Config.fromfile(file, import_custom_modules=False)
         cfg.merge_from_dict(parsed.options)
     except SheepError:
         raise
     except Exception as error:  # a config is the user's own Python
-        raise SheepError(f"{args.config}: {type(error).__name__}: {' '.join(str(error).split())}") from error
-    if "model" not in cfg:
-        raise SheepError(f"{args.config}: this config defines no model.")
+        raise SheepError(f"{path}: {type(error).__name__}: {' '.join(str(error).split())}") from error
+    if needs not in cfg:
+        raise SheepError(f"{path}: this config defines no {needs}.")
+    return cfg
+
+
+def read_run(args: argparse.Namespace) -> "Config":
+    """The config of a run, from the arguments of `make_parser`."""
+    cfg = read_config(args.config, args.cfg_options)
     cfg.launcher = args.launcher
     cfg.work_dir = args.work_dir or cfg.get("work_dir") or str(Path("work_dirs", args.config.stem))
     return cfg

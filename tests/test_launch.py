@@ -31,7 +31,7 @@ SHORT = [
 
 
 def run(folder, *words, **how):
-    env = {key: value for key, value in os.environ.items() if key != "SHEEPMM_DATA"} | {"OMP_NUM_THREADS": "1"}
+    env = {key: value for key, value in os.environ.items() if not key.startswith("SHEEPMM_")} | {"OMP_NUM_THREADS": "1"}
     return subprocess.run(
         [sys.executable, *map(str, words)], cwd=folder, env=env, capture_output=True, text=True, **how
     )

@@ -23,7 +23,6 @@ def parse_arguments() -> argparse.Namespace:
     add("--log-level", default="INFO", choices=["CRITICAL", "ERROR", "WARNING", "INFO", "DEBUG"])
     add("--dump-info", action="store_true", help="also write the model's description as deploy.json")
     add("--show", action="store_true", help="open the drawn photos")
-    parser.set_defaults(cfg_options=[], launcher="none")
     return parser.parse_args()
 
 
@@ -32,37 +31,50 @@ def main() -> None:
 
     import json
     from contextlib import nullcontext
+    from importlib.util import find_spec
 
-    from mmengine import Config
     from PIL import Image
 
     from sheepmm.drawing import draw_faces
+    from sheepmm.files import replacing
     from sheepmm.images import read_image, write_image
     from sheepmm.runtime.detector import FaceDetector
     from sheepmm.runtime.model_file import load_model, require_exporter
 
     require_exporter("export")
-    cfg, checkpoint, photo = launch.read_config(args), launch.locate(args.checkpoint), read_image(args.img)
-    deploy_cfg = Config.fromfile(args.deploy_cfg)
-    if deploy_cfg.get("codebase_config", {}).get("type") != "sheepmm":
+    if not find_spec("mmdeploy"):
+        raise SheepError(
+            "this script needs mmdeploy: pip install --no-deps mmdeploy==1.3.1. `sheepmm export` does not."
+        )
+    cfg, checkpoint, photo = launch.read_config(args.config), launch.locate(args.checkpoint), read_image(args.img)
+    deploy_cfg = launch.read_config(args.deploy_cfg, needs="codebase_config")
+    if deploy_cfg.codebase_config.get("type") != "sheepmm":
         raise SheepError(f"{args.deploy_cfg}: not one of configs/deploy/, nor based on one")
     if args.quant:
         deploy_cfg.merge_from_dict({"backend_config.common_config.int8_mode": True})
     calibration = args.quant_image_dir
     if args.calib_dataset_cfg:
-        dataset = Config.fromfile(args.calib_dataset_cfg).val_dataloader.dataset
+        dataset = launch.read_config(args.calib_dataset_cfg, needs="val_dataloader").val_dataloader.dataset
         calibration = Path(dataset.get("data_root") or "", dataset.get("data_prefix", {}).get("img", ""))
+
+    from mmdeploy.apis import build_task_processor
+    from mmengine.utils import import_modules_from_strings
 
     from sheepmm.deploy.export import convert, export_model, quietly
 
     with nullcontext() if args.log_level == "DEBUG" else quietly():
-        path = export_model(cfg, checkpoint, deploy_cfg, args.work_dir, photo=photo, calibration=calibration)
+        import_modules_from_strings(**deploy_cfg.get("custom_imports", dict(imports=None)))
+        trace = build_task_processor(cfg, deploy_cfg, "cpu").trace
+        path = export_model(
+            cfg, checkpoint, deploy_cfg, args.work_dir, photo=photo, calibration=calibration, tracer=trace
+        )
     done = convert(path, deploy_cfg.backend_config.type)
     if args.log_level in ("INFO", "DEBUG"):
         print(f"Wrote {path}, which agrees with PyTorch\n{done}".strip())
     model = load_model(path)
     if args.dump_info:
-        path.with_name("deploy.json").write_text(json.dumps(model.description, indent=2))
+        with replacing(path.with_name("deploy.json")) as scratch:
+            scratch.write_text(json.dumps(model.description, indent=2))
     if model.description["task"] == "detect":
         detect = FaceDetector(model, backend="onnxruntime")
         for index, image in enumerate(map(read_image, args.test_img or [args.img])):

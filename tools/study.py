@@ -9,7 +9,7 @@ from mmengine import Config
 from sheepmm import launch, study
 from sheepmm.errors import SheepError
 
-ROWS = Path(__file__).resolve().parents[1] / "configs" / "study"
+ROWS = launch.MIM_FOLDER / "configs" / "study"
 
 
 def parse() -> argparse.Namespace:
@@ -22,9 +22,7 @@ def parse() -> argparse.Namespace:
     parser.add_argument("--jobs", type=int, default=1, help="runs at a time (default: 1)")
     parser.add_argument("--amp", action="store_true", help="mixed precision")
     parser.add_argument("--work-dir", type=Path, default=Path("work_dirs/study"), help="default: %(default)s")
-    parser.add_argument(
-        "--cfg-options", nargs="+", action="extend", default=[], metavar="KEY=VALUE", help="override config values"
-    )
+    launch.add_cfg_options(parser)
     parser.add_argument("--table-only", action="store_true", help="train nothing: write the table of the finished runs")
     return parser.parse_args()
 
@@ -33,7 +31,7 @@ def main() -> None:
     args = parse()
 
     def read(path: Path) -> Config:
-        return launch.read_config(argparse.Namespace(**vars(args), config=path, launcher="none"))
+        return launch.read_run(argparse.Namespace(**vars(args), config=path, launcher="none"))
 
     failed = 0
     if not args.table_only:

@@ -14,7 +14,7 @@ def main() -> None:
     parser.add_argument("--report", type=Path, metavar="OUT.html", help="write a report of the errors")
     args = parser.parse_args()
 
-    cfg = launch.read_config(args)
+    cfg = launch.read_run(args)
     launch.require_data(cfg, "test_dataloader")
     cfg.resume = False
     cfg.load_from = launch.locate(args.checkpoint or cfg.work_dir)

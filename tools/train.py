@@ -15,7 +15,7 @@ def main() -> None:
     )
     args = parser.parse_args()
 
-    cfg = launch.read_config(args)
+    cfg = launch.read_run(args)
     launch.require_data(cfg, "train_dataloader", "val_dataloader")
     if args.auto_scale_lr:
         cfg.merge_from_dict({"auto_scale_lr.enable": True})

@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from sheepmm import launch
+from sheepmm.deploy.runs import config_of
 from sheepmm.images import read_image
 from sheepmm.runtime.backends import BACKENDS
 from sheepmm.runtime.model_file import require_exporter
@@ -12,7 +13,12 @@ from sheepmm.weights import find_checkpoint
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("config", type=Path, help="the config that trained the model")
+    add(
+        "config",
+        nargs="?",
+        type=Path,
+        help="the config that trained the model (default: the run's or shipped model's own)",
+    )
     add("checkpoint", help="a .pth file, a run's folder or a shipped model's name")
     add("--target", choices=BACKENDS, default="onnxruntime", help="default: onnxruntime")
     add("--out", type=Path, required=True, metavar="DIR", help="the folder for end2end.onnx")
@@ -22,14 +28,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--shape", type=int, nargs=2, metavar=("WIDTH", "HEIGHT"), help="fix a detector's input (default: any shape)")
     add("--float-input", action="store_true", help="take float32 pixels in place of uint8, for DeepStream")
     add("--photo", type=Path, help="compare with PyTorch on this photo (default: a test pattern)")
-    add("--cfg-options", nargs="+", action="extend", default=[], metavar="KEY=VALUE", help="override config values")
-    parser.set_defaults(launcher="none", work_dir=None)
+    launch.add_cfg_options(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     require_exporter("export")
     checkpoint, photo = find_checkpoint(args.checkpoint), args.photo and read_image(args.photo)
-    cfg = launch.read_config(args)
+    cfg = launch.read_config(args.config or config_of(checkpoint), args.cfg_options)
 
     from sheepmm.deploy.export import convert, deploy_config, export_model, quietly
 

@@ -4,38 +4,41 @@ import logging
 import sys
 import tempfile
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
-from copy import deepcopy
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import onnx
 import torch
-from mmdeploy.apis import build_task_processor
-from mmdeploy.apis.onnx import export
-from mmdeploy.utils import get_common_config
 from mmengine import Config
+from mmengine.utils import digit_version
 
 from sheepmm.deploy import graph, tensorrt
-from sheepmm.deploy.networks import Exportable
+from sheepmm.deploy.networks import Exportable, load_trained
 from sheepmm.errors import SheepError
 from sheepmm.files import replacing
 from sheepmm.images import list_images, read_image
+from sheepmm.launch import MIM_FOLDER
 from sheepmm.models import fold
 from sheepmm.runtime.backends import BACKENDS, Session, available_backends
 from sheepmm.runtime.benchmark import TOLERANCE, as_batch, difference, pattern
 from sheepmm.runtime.model_file import INPUT, ModelFile, load_model
 from sheepmm.runtime.openvino_model import import_openvino
 
-CONFIGS = Path(__file__).parents[1] / ".mim" / "configs" / "deploy"
 CALIBRATION_PHOTOS = 128
 EXACT = 1e-3
+TORCHSCRIPT = {"dynamo": False} if digit_version(torch.__version__) >= digit_version("2.5.0") else {}
+"""Chooses the exporter that mmdeploy's rewriters work with, which is no longer torch's default."""
+
+Tracer = Callable[..., object]
+_TORCH: Tracer = partial(torch.onnx.export, **TORCHSCRIPT)  # type: ignore[arg-type]
 
 
 def deploy_config(target: str, precision: str = "fp32") -> Config:
-    return Config.fromfile(CONFIGS / f"{target}_{precision}.py")
+    return Config.fromfile(MIM_FOLDER / "configs" / "deploy" / f"{target}_{precision}.py")
 
 
 def export_model(
@@ -46,10 +49,14 @@ def export_model(
     *,
     photo: np.ndarray | None = None,
     calibration: Path | None = None,
+    tracer: Tracer = _TORCH,
 ) -> Path:
-    """Write the ONNX file that `deploy_cfg` names into `folder`, unless it differs from the checkpoint on `photo`."""
+    """Write the ONNX file that `deploy_cfg` names into `folder`, unless it differs from the checkpoint on `photo`.
+
+    `tracer` takes `torch.onnx.export`'s arguments. mmdeploy is needed only for its own, `FaceTask.trace`.
+    """
     cfg = config if isinstance(config, Config) else Config.fromfile(config)
-    target, modes = deploy_cfg.backend_config.type, get_common_config(deploy_cfg)
+    target, modes = deploy_cfg.backend_config.type, deploy_cfg.backend_config.get("common_config", {})
     if target not in BACKENDS:
         raise SheepError(f"the task Faces exports to {', '.join(BACKENDS)}, not to {target}")
     precision = "int8" if modes.get("int8_mode") else "fp16" if modes.get("fp16_mode") else "fp32"
@@ -58,16 +65,13 @@ def export_model(
         raise SheepError(
             f"{calibration}: no photos" if calibration else "INT8 needs a folder of photos to calibrate on"
         )
-    # mmdeploy's TensorRT backend wants a GPU and writes private operators. The portable graph serves every target.
-    portable = deepcopy(deploy_cfg)
-    portable.backend_config.type = "onnxruntime"
-    trained = build_task_processor(cfg, portable, "cpu").build_trained_model(checkpoint and str(checkpoint))
-    about = {**trained.description, "shape": _input_shape(portable, trained.description), "precision": "fp32"}
+    trained = load_trained(cfg, str(checkpoint) if checkpoint else None)
+    about = {**trained.description, "shape": _input_shape(deploy_cfg, trained.description), "precision": "fp32"}
     if photo is None:
         photo = read_image(photos[0]) if photos else pattern()
     batches = _trials(photo, about)
     expected = [trained.reference(batch) for batch in batches]
-    path = Path(folder, portable.onnx_config.save_file)
+    path = Path(folder, deploy_cfg.onnx_config.save_file)
 
     def check(model: onnx.ModelProto, backend: str, tolerance: float) -> None:
         session = Session(ModelFile(path, model.SerializeToString(), about), backend)
@@ -78,7 +82,7 @@ def export_model(
                 f"(the limit is {tolerance:.1%})"
             )
 
-    model = graph.simplified(_trace(fold(trained), batches[0][:1], portable, about["shape"]))
+    model = graph.simplified(_trace(tracer, fold(trained), batches[0][:1], deploy_cfg, about["shape"]))
     graph.fold_normalisation(model)
     check(model, "onnxruntime", EXACT)
     about["precision"] = precision
@@ -145,16 +149,16 @@ def _trials(photo: np.ndarray, about: dict[str, Any]) -> list[np.ndarray]:
     return [as_batch(photo, about), np.concatenate([turned, turned[:, ::-1]])]
 
 
-def _trace(model: Exportable, batch: np.ndarray, deploy_cfg: Config, shape: list[int | None]) -> onnx.ModelProto:
+def _trace(
+    tracer: Tracer, model: Exportable, batch: np.ndarray, deploy_cfg: Config, shape: list[int | None]
+) -> onnx.ModelProto:
     free = {axis: name for axis, name in enumerate(("batch", "height", "width")) if shape[axis] is None}
     with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings():
         warnings.simplefilter("ignore")  # the tracer's doubts are settled by running the result
-        export(
+        tracer(
             model,
             torch.from_numpy(batch),
-            str(Path(scratch, "traced")),
-            backend="onnxruntime",
-            context_info=dict(deploy_cfg=deploy_cfg),
+            str(Path(scratch, "traced.onnx")),
             input_names=[INPUT],
             output_names=list(deploy_cfg.onnx_config.output_names),
             opset_version=deploy_cfg.onnx_config.opset_version,

@@ -1,14 +1,19 @@
 """A trained model as the exporter sees it, and an exported model as mmengine's test loop sees it."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
 import torch
 from mmengine import Config
-from mmengine.model import BaseModel
+from mmengine.model import BaseModel, revert_sync_batchnorm
+from mmengine.registry import MODELS, init_default_scope
+from mmengine.utils import import_modules_from_strings
 from torch import Tensor
 
+import sheepmm.plugins  # noqa: F401
+from sheepmm.checkpoints import read_checkpoint, require_fit
 from sheepmm.errors import SheepError
 from sheepmm.evaluation.predictions import predicted_instances
 from sheepmm.faces import POINT_NAMES
@@ -49,6 +54,25 @@ class Exportable(BaseModel):
 
     def test_step(self, data: Any) -> list:
         return self.model.test_step(data)
+
+
+def load_trained(cfg: Config, checkpoint: str | None) -> Exportable:
+    """The config's model as it trained, not folded. Without a checkpoint, its weights are random."""
+    init_default_scope(cfg.get("default_scope") or "mmdet")
+    try:
+        import_modules_from_strings(**cfg.get("custom_imports", dict(imports=None)))
+        model = revert_sync_batchnorm(MODELS.build(deepcopy(cfg.model)))
+    except (ImportError, KeyError, TypeError, ValueError) as error:
+        raise SheepError(f"the config's model cannot be built: {' '.join(str(error).split())}") from error
+    meta = cfg.get("test_dataloader", {}).get("dataset", {}).get("metainfo", {})
+    if checkpoint is not None:
+        stored = read_checkpoint(checkpoint)
+        require_fit(model, stored, checkpoint)
+        spare = tuple(getattr(model, "training_only", ()))
+        weights = {key.removeprefix("module."): value for key, value in stored.get("state_dict", stored).items()}
+        model.load_state_dict({key: value for key, value in weights.items() if not key.startswith(spare)}, False)
+        meta = stored.get("meta", {}).get("dataset_meta") or meta
+    return Exportable(model, cfg, meta).eval()
 
 
 def _joined(output: Tensor | Sequence) -> Tensor:

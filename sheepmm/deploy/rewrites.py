@@ -2,18 +2,16 @@
 
 from typing import Any
 
-import torch
 from mmdeploy.core import FUNCTION_REWRITER, SYMBOLIC_REWRITER
 from mmdeploy.utils import IR
-from mmengine.utils import digit_version
+
+from sheepmm.deploy.export import TORCHSCRIPT
 
 
 @FUNCTION_REWRITER.register_rewriter("torch.onnx.export")
 def export__torchscript(*args: Any, **kwargs: Any) -> Any:
     """mmdeploy's rewriters need the TorchScript exporter, which is no longer torch's default."""
-    if digit_version(torch.__version__) >= digit_version("2.5.0"):
-        kwargs["dynamo"] = False
-    return FUNCTION_REWRITER.get_context().origin_func(*args, **kwargs)
+    return FUNCTION_REWRITER.get_context().origin_func(*args, **kwargs | TORCHSCRIPT)
 
 
 @SYMBOLIC_REWRITER.register_symbolic(

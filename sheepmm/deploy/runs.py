@@ -1,13 +1,19 @@
-"""Running a training run as it is: its checkpoint is exported on first use, and kept in the cache."""
+"""Taking a training run as it is: finding its config, and exporting it into the cache on first use."""
 
 import ast
 import hashlib
 import sys
 from pathlib import Path
 
+import yaml
+
 from sheepmm.errors import SheepError
+from sheepmm.launch import MIM_FOLDER
 from sheepmm.runtime.model_file import FORMAT_VERSION, cache_folder
-from sheepmm.weights import find_checkpoint
+from sheepmm.weights import find_checkpoint, shipped
+
+_STATEMENTS = ast.Module | ast.Assign | ast.Call | ast.keyword | ast.Name | ast.expr_context
+_VALUES = ast.Constant | ast.UnaryOp | ast.USub | ast.List | ast.Tuple | ast.Dict
 
 
 def _is_saved_config(path: Path) -> bool:
@@ -16,38 +22,39 @@ def _is_saved_config(path: Path) -> bool:
         nodes = list(ast.walk(ast.parse(path.read_bytes())))
     except (SyntaxError, ValueError):
         return False
-    plain = (
-        ast.Module,
-        ast.Assign,
-        ast.Call,
-        ast.keyword,
-        ast.Name,
-        ast.expr_context,
-        ast.Constant,
-        ast.UnaryOp,
-        ast.USub,
-    )
     names = {(node.id, isinstance(node.ctx, ast.Store)) for node in nodes if isinstance(node, ast.Name)}
     return (
-        all(isinstance(node, (*plain, ast.List, ast.Tuple, ast.Dict)) for node in nodes)
+        all(isinstance(node, _STATEMENTS | _VALUES) for node in nodes)
         and {name for name, stored in names if not stored} == {"dict"}
         and ("model", True) in names
         and ("_base_", True) not in names
     )
 
 
-def export_run(run: Path) -> Path:
-    """The ONNX file of a run's folder or of a checkpoint in one, by the config that training left there."""
-    checkpoint = find_checkpoint(run)
+def config_of(checkpoint: Path) -> Path:
+    """The config that trained a shipped checkpoint, or the one that training left beside another."""
+    if checkpoint in shipped(".pth").values():
+        models = yaml.safe_load((MIM_FOLDER / "model-index.yml").read_bytes())["Models"]
+        return next(MIM_FOLDER / model["Config"] for model in models if model["Name"] == checkpoint.stem)
     configs = [path for path in checkpoint.parent.glob("*.py") if _is_saved_config(path)]
     if len(configs) != 1:
-        raise SheepError(f"{run}: found {len(configs)} configs that training saved beside it. Use `sheepmm export`.")
-    digest = hashlib.sha256(checkpoint.read_bytes() + configs[0].read_bytes()).hexdigest()[:32]
+        raise SheepError(
+            f"{checkpoint}: found {len(configs)} configs that training saved beside it. "
+            "Name its config: sheepmm export CONFIG CHECKPOINT --out DIR"
+        )
+    return configs[0]
+
+
+def export_run(run: Path) -> Path:
+    """The ONNX file of a run's folder, or of a checkpoint in one."""
+    checkpoint = find_checkpoint(run)
+    config = config_of(checkpoint)
+    digest = hashlib.sha256(checkpoint.read_bytes() + config.read_bytes()).hexdigest()[:32]
     path = cache_folder() / "runs" / f"{digest}-{FORMAT_VERSION}" / "end2end.onnx"
     if not path.exists():
         print(f"Exporting {checkpoint}, once.", file=sys.stderr)
         from sheepmm.deploy.export import deploy_config, export_model, quietly
 
         with quietly():
-            export_model(configs[0], checkpoint, deploy_config("onnxruntime"), path.parent)
+            export_model(config, checkpoint, deploy_config("onnxruntime"), path.parent)
     return path

@@ -9,18 +9,16 @@ from typing import Any, NoReturn
 import numpy as np
 import torch
 from aenum import extend_enum
+from mmdeploy.apis.onnx import export
 from mmdeploy.codebase.base import CODEBASE, BaseTask, MMCodebase
 from mmdeploy.utils import Task, get_backend
 from mmengine import ConfigDict
 from mmengine.dataset import Compose, pseudo_collate
-from mmengine.model import BaseModel, revert_sync_batchnorm
-from mmengine.registry import MODELS, Registry, init_default_scope
-from mmengine.utils import import_modules_from_strings
+from mmengine.model import BaseModel
+from mmengine.registry import Registry
 
-import sheepmm.deploy.rewrites
-import sheepmm.plugins  # noqa: F401
-from sheepmm.checkpoints import read_checkpoint, require_fit
-from sheepmm.deploy.networks import Exportable, ExportedDetector, ExportedRecognizer
+import sheepmm.deploy.rewrites  # noqa: F401
+from sheepmm.deploy.networks import Exportable, ExportedDetector, ExportedRecognizer, load_trained
 from sheepmm.errors import SheepError
 from sheepmm.images import read_image
 from sheepmm.models import fold
@@ -52,26 +50,8 @@ class FaceTask(BaseTask):
         super().__init__(*args, **kwargs)
         self.visualizer = self.model_cfg.get("visualizer") or ConfigDict(type="Visualizer")  # the test runner needs one
 
-    def build_trained_model(self, checkpoint: str | None) -> Exportable:
-        """The model as it trained, not folded."""
-        init_default_scope(self.model_cfg.get("default_scope") or "mmdet")
-        try:
-            import_modules_from_strings(**self.model_cfg.get("custom_imports", dict(imports=None)))
-            model = revert_sync_batchnorm(MODELS.build(deepcopy(self.model_cfg.model)))
-        except (ImportError, KeyError, TypeError, ValueError) as error:
-            raise SheepError(f"the config's model cannot be built: {' '.join(str(error).split())}") from error
-        meta = self.model_cfg.get("test_dataloader", {}).get("dataset", {}).get("metainfo", {})
-        if checkpoint is not None:
-            stored = read_checkpoint(checkpoint)
-            require_fit(model, stored, checkpoint)
-            spare = tuple(getattr(model, "training_only", ()))
-            weights = {key.removeprefix("module."): value for key, value in stored.get("state_dict", stored).items()}
-            model.load_state_dict({key: value for key, value in weights.items() if not key.startswith(spare)}, False)
-            meta = stored.get("meta", {}).get("dataset_meta") or meta
-        return Exportable(model, self.model_cfg, meta).eval()
-
     def build_pytorch_model(self, model_checkpoint: str | None = None, **kwargs: Any) -> Exportable:
-        return fold(self.build_trained_model(model_checkpoint))
+        return fold(load_trained(self.model_cfg, model_checkpoint))
 
     def build_backend_model(self, model_files: Sequence[str], *args: Any, **kwargs: Any) -> BaseModel:
         model = load_model(Path(model_files[0]).with_suffix(".onnx"))
@@ -91,6 +71,15 @@ class FaceTask(BaseTask):
         if input_shape:
             image, _ = network_input(image, dict(shape=[1, *input_shape[::-1]]))
         return data, torch.from_numpy(np.ascontiguousarray(image[None]))
+
+    def trace(self, model: Exportable, image: torch.Tensor, path: str, **settings: Any) -> None:
+        """`torch.onnx.export` under mmdeploy's rewriters, those of the deploy config's own modules included."""
+        # mmdeploy's TensorRT backend wants a GPU and writes private operators. The portable graph serves every target.
+        portable = deepcopy(self.deploy_cfg)
+        portable.backend_config.type = "onnxruntime"
+        export(
+            model, image, path.removesuffix(".onnx"), "onnxruntime", context_info=dict(deploy_cfg=portable), **settings
+        )
 
     def get_model_name(self) -> str:
         return self.model_cfg.model.type.lower()

@@ -67,8 +67,8 @@ def load_model(model: str | Path | ModelFile, task: str | None = None) -> ModelF
 
 
 def require_exporter(job: str) -> None:
-    if missing := [name for name in ("torch", "mmdet", "mmdeploy", "onnx") if not find_spec(name)]:
-        raise SheepError(f"{job} needs {', '.join(missing)}. Install the training stack as docs/install.md says.")
+    if missing := [name for name in ("torch", "mmdet", "onnx") if not find_spec(name)]:
+        raise SheepError(f'{job} needs {", ".join(missing)}. In a clone of sheepmm, run: pip install ".[train]"')
 
 
 def _locate(model: str | Path) -> Path:

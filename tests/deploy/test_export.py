@@ -1,6 +1,7 @@
 import json
 import os
 import runpy
+import subprocess
 import sys
 
 import numpy as np
@@ -14,6 +15,7 @@ from sheepmm import FaceDetector, SheepError
 from sheepmm.cli import main
 from sheepmm.deploy import export, tensorrt
 from sheepmm.deploy.export import deploy_config, export_model
+from sheepmm.deploy.networks import load_trained
 from sheepmm.images import write_image
 from sheepmm.runtime.backends import Session, available_backends
 from sheepmm.runtime.benchmark import as_batch, difference, pattern
@@ -40,7 +42,7 @@ def read_config(repo, name, **changes):
 def save_lively(cfg, path, **meta):
     """Random weights with the statistics of a photo, so that every layer, AKConv's offsets too, shapes the output."""
     torch.manual_seed(0)
-    wrapped = build_task_processor(cfg, deploy_config("onnxruntime"), "cpu").build_trained_model(None)
+    wrapped = load_trained(cfg, None)
     for name, parameter in wrapped.model.named_parameters():
         if "offset" in name:
             torch.nn.init.normal_(parameter, std=0.02)
@@ -104,7 +106,7 @@ def test_a_runs_folder_gives_the_faces_of_its_checkpoint(run, backend, monkeypat
     assert capsys.readouterr().out == "" and detect.classes == ("sheep", "山羊")
     task = build_task_processor(Config.fromfile(run / "small.py"), deploy_config("onnxruntime"), "cpu")
     with torch.no_grad():
-        true = task.build_trained_model(str(run)).test_step(task.create_input(PHOTO)[0])[0].pred_instances[:10]
+        true = load_trained(task.model_cfg, str(run)).test_step(task.create_input(PHOTO)[0])[0].pred_instances[:10]
     faces = detect(PHOTO)[:10]
     assert len(faces) == 10 and faces.labels.tolist() == true.labels.tolist()
     np.testing.assert_allclose(faces.scores, true.scores, rtol=1e-3)
@@ -123,6 +125,21 @@ def test_a_script_beside_a_checkpoint_never_runs(tmp_path):
     with pytest.raises(SheepError, match="found 0 configs"):
         FaceDetector(tmp_path / "iter_1.pth")
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_run_exports_by_its_own_config_and_without_mmdeploy(run, tmp_path):
+    script = "import sys; sys.modules['mmdeploy'] = None; from sheepmm.cli import main; sys.exit(main())"
+    subprocess.run([sys.executable, "-c", script, "export", run, "--out", tmp_path], check=True)
+    assert FaceDetector(tmp_path).classes == ("sheep", "山羊")
+
+
+@pytest.mark.parametrize("name", shipped(".pth"))
+def test_a_shipped_checkpoint_exports_to_the_shipped_model(name, tmp_path):
+    assert main(["export", name, "--precision", "fp16", "--out", str(tmp_path)]) == 0
+    ours, theirs = load_model(tmp_path), load_model(name)
+    batch = as_batch(PHOTO, ours.description)
+    assert ours.description == theirs.description
+    assert difference(Session(ours, "onnxruntime")(batch), Session(theirs, "onnxruntime")(batch)) < 0.01
 
 
 def test_the_script_and_mmdeploys_own_calls_work(run, repo, tmp_path, monkeypatch):
