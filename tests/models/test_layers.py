@@ -1,4 +1,5 @@
 import itertools
+import random
 
 import pytest
 import timm
@@ -66,6 +67,17 @@ def test_msda_equals_a_loop_over_pixels():
         weights = (query[:, row + 4, column + 4] @ keys[:, ys, xs] / 2**0.5).softmax(0)
         attended[head, :, row, column] = values[:, ys, xs] @ weights
     torch.testing.assert_close(layer(x), layer.merge(attended.view(1, 8, 5, 6)))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_msda_folds_into_equal_convolutions(seed):
+    rng = random.Random(seed)
+    dilations = rng.choices(range(1, 6), k=rng.randint(1, 4))
+    channels = len(dilations) * rng.randint(1, 5)
+    layer, x = MSDA(channels, dilations), 3 * torch.randn(2, channels, rng.randint(1, 12), rng.randint(1, 12))
+    before = layer(x)
+    assert fold(fold(layer)).folded is not None
+    torch.testing.assert_close(layer(x), before, atol=1e-4, rtol=1e-4)
 
 
 def test_srm_interleaves_its_branches():

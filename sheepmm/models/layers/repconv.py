@@ -1,21 +1,19 @@
 """Structural reparameterisation: train as parallel branches, run as one convolution."""
 
-from typing import TypeVar
-
 import torch
 from mmcv.cnn import ConvModule, build_norm_layer
 from torch import Tensor, nn
 from torch.nn.functional import pad
 from torch.nn.modules.batchnorm import _BatchNorm
 
+from sheepmm.models.layers.folding import Foldable, fixed_conv
+
 BN = {"type": "BN"}
 RELU = {"type": "ReLU"}
 SILU = {"type": "SiLU"}
 
-Model = TypeVar("Model", bound=nn.Module)
 
-
-class RepConv(nn.Module):
+class RepConv(Foldable):
     """The sum of a 3x3 branch, a 1x1 branch and optionally the input, each with its own norm. No activation."""
 
     def __init__(self, channels: int, groups: int = 1, identity: bool = False, norm_cfg: dict = BN) -> None:
@@ -37,9 +35,7 @@ class RepConv(nn.Module):
         dense: ConvModule = self.branches[0]
         if not isinstance(getattr(dense, "norm", None), _BatchNorm):
             return
-        channels, groups = dense.out_channels, dense.groups
-        merged = nn.Conv2d(channels, channels, 3, padding=1, groups=groups).to(dense.conv.weight)
-        weight, bias = torch.zeros_like(merged.weight), merged.weight.new_zeros(channels)
+        weight, bias, groups = torch.zeros_like(dense.conv.weight), torch.zeros_like(dense.norm.bias), dense.groups
         for branch in self.branches:
             if isinstance(branch, ConvModule):
                 kernel, norm = pad(branch.conv.weight, [1 - branch.padding] * 4), branch.norm
@@ -48,13 +44,4 @@ class RepConv(nn.Module):
             gain = norm.weight / (norm.running_var + norm.eps).sqrt()
             weight += kernel * gain[:, None, None, None]
             bias += norm.bias - norm.running_mean * gain
-        merged.load_state_dict({"weight": weight, "bias": bias})
-        self.branches = nn.ModuleList([merged])
-
-
-def fold(model: Model) -> Model:
-    """Put `model` in eval mode and fold its reparameterisable blocks in place. Its outputs stay the same."""
-    for module in list(model.eval().modules()):
-        if isinstance(module, RepConv):
-            module.fold()
-    return model
+        self.branches = nn.ModuleList([fixed_conv(weight, bias, groups)])

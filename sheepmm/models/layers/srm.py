@@ -8,8 +8,14 @@ from mmcv.cnn import ConvModule
 from mmengine.registry import MODELS
 from torch import Tensor, nn
 
+from sheepmm.models.layers.folding import Foldable, fixed_conv
 from sheepmm.models.layers.msda import MSDA
 from sheepmm.models.layers.repconv import BN, SILU, RepConv
+
+
+def _halves(conv: ConvModule, x: Tensor) -> list[Tensor]:
+    """`chunk` would export as a dozen operators that work the sizes out again for each photo."""
+    return list(conv(x).split([conv.out_channels // 2] * 2, dim=1))
 
 
 class RepNCSP(nn.Module):
@@ -25,8 +31,30 @@ class RepNCSP(nn.Module):
         self.leave = conv(channels, channels, 1)
 
     def forward(self, x: Tensor) -> Tensor:
-        through, around = self.enter(x).chunk(2, dim=1)
+        through, around = _halves(self.enter, x)
         return self.leave(torch.cat([through + self.residual(through), around], dim=1))
+
+
+class Interleave(Foldable):
+    """Two maps of `half` channels as one, a channel of each in turn."""
+
+    permutation: Tensor
+
+    def __init__(self, half: int) -> None:
+        super().__init__()
+        self.folded: nn.Module | None = None
+        order = torch.arange(2 * half).view(2, half).T.flatten()
+        self.register_buffer("permutation", torch.eye(2 * half)[order], persistent=False)
+
+    def forward(self, first: Tensor, second: Tensor) -> Tensor:
+        if self.folded is not None:
+            return self.folded(torch.cat([first, second], dim=1))
+        pairs = torch.stack([first.permute(0, 2, 3, 1), second.permute(0, 2, 3, 1)], dim=-1)
+        return pairs.flatten(3).permute(0, 3, 1, 2)
+
+    def fold(self) -> None:
+        """Inference libraries copy such pairs a value at a time. A convolution that permutes is ten times faster."""
+        self.folded = fixed_conv(self.permutation[:, :, None, None])
 
 
 @MODELS.register_module()
@@ -60,11 +88,10 @@ class SRM(nn.Module):
             for _ in range(2)
         )
         self.leave = conv(4 * mid_channels, half, 1)
+        self.interleave = Interleave(half)
 
     def forward(self, x: Tensor) -> Tensor:
-        parts = list(self.enter(x).chunk(2, dim=1))
+        parts = _halves(self.enter, x)
         for stage in self.stages:
             parts.append(stage(parts[-1]))
-        branches = self.separable(x), self.leave(torch.cat(parts, dim=1))
-        shuffled = torch.stack([branch.permute(0, 2, 3, 1) for branch in branches], dim=-1).flatten(3)
-        return shuffled.permute(0, 3, 1, 2)
+        return self.interleave(self.separable(x), self.leave(torch.cat(parts, dim=1)))
