@@ -1,9 +1,40 @@
-"""Writing a file so that a crash, a kill or a full disk never leaves half of it."""
+"""Listing a folder, and writing a file so that a crash, a kill or a full disk never leaves half of it."""
 
 import os
-from collections.abc import Iterator
+import re
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+from sheepmm.errors import SheepError
+
+_HIDDEN = (".", "lost+found", "$RECYCLE.BIN", "System Volume Information", "@eaDir")  # the last: a NAS's thumbnails
+
+
+def list_files(folder: str | Path, suffixes: Collection[str]) -> list[Path]:
+    """The files of these kinds in a folder and its subfolders, in natural order (2 before 10), without hidden ones."""
+    if not Path(folder).is_dir():
+        raise SheepError(f"{folder}: not a folder")
+
+    def refuse(error: OSError) -> None:
+        raise error
+
+    found, visited = [], set()
+    for parent, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
+        visited.add(os.path.realpath(parent))
+        folders[:] = [
+            name
+            for name in sorted(folders)
+            if not name.startswith(_HIDDEN) and os.path.realpath(Path(parent, name)) not in visited
+        ]
+        paths = (Path(parent, name) for name in names if not name.startswith("."))
+        found += [path for path in paths if path.suffix.lower() in suffixes]
+    return sorted(found, key=natural_order)
+
+
+def natural_order(path: str | Path) -> str:
+    """A sort key under which numbers in names count by value."""
+    return re.sub(r"\d+", lambda number: number[0].zfill(20), str(path)) + f"\0{path}"
 
 
 @contextmanager

@@ -1,8 +1,7 @@
 """Reading, writing and resizing photos. An image is an upright H x W x 3 uint8 BGR array."""
 
-import os
-import re
 import warnings
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,7 +11,7 @@ import numpy as np
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from sheepmm.errors import SheepError
-from sheepmm.files import replacing
+from sheepmm.files import list_files, replacing
 
 IMAGE_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".webp", ".tif", ".tiff", ".heic", ".heif", ".avif", ".pgm", ".ppm"}
@@ -28,7 +27,6 @@ PAD = 114
 
 # Pillow's other formats stay closed: some of them, such as EPS, are programs.
 _FORMATS = ("JPEG", "PNG", "BMP", "PPM", "GIF", "WEBP", "TIFF")
-_HIDDEN = (".", "lost+found", "$RECYCLE.BIN", "System Volume Information", "@eaDir")  # the last: a NAS's thumbnails
 
 if Image.MAX_IMAGE_PIXELS:
     Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
@@ -60,47 +58,45 @@ def image_size(path: str | Path) -> tuple[int, int]:
         return _upright_size(picture)
 
 
-def write_image(path: str | Path, image: np.ndarray, *, quality: int = 95, comment: str = "") -> None:
-    """Save in the format that the suffix names, whole or not at all. `quality` and `comment` are JPEG's."""
-    suffix = Path(path).suffix.lower()
+def encode_image(image: np.ndarray, suffix: str, quality: int = 95, comment: str = "") -> bytes:
+    """A file's content. `quality` is JPEG's; JPEG and PNG keep a comment."""
     if not cv2.haveImageWriter(f"image{suffix}"):
-        raise SheepError(f"{path}: cannot write this kind of image; use .jpg or .png")
+        raise ValueError("cannot write this kind of image; use .jpg or .png")
     options = [cv2.IMWRITE_JPEG_QUALITY, quality] if suffix in (".jpg", ".jpeg") else []
     encoded, data = cv2.imencode(suffix, image, options)
     if not encoded:
-        raise SheepError(f"{path}: a {image.shape[1]} x {image.shape[0]} image does not fit this format")
-    content = data.tobytes()
+        raise ValueError(f"a {image.shape[1]} x {image.shape[0]} image does not fit this format")
+    content, text = data.tobytes(), comment.encode()
     if comment and options:  # a COM segment, after the 20 bytes of SOI and JFIF
-        text = comment.encode()
         content = b"".join((content[:20], b"\xff\xfe", (len(text) + 2).to_bytes(2, "big"), text, content[20:]))
+    elif comment and suffix == ".png":  # a tEXt chunk, after the 33 bytes of the signature and IHDR
+        chunk = b"tEXtComment\0" + text
+        length, check = (number.to_bytes(4, "big") for number in (len(chunk) - 4, zlib.crc32(chunk)))
+        content = b"".join((content[:33], length, chunk, check, content[33:]))
+    return content
+
+
+def write_image(path: str | Path, image: np.ndarray, *, quality: int = 95, comment: str = "") -> None:
+    """Save in the format that the suffix names, whole or not at all."""
+    try:
+        content = encode_image(image, Path(path).suffix.lower(), quality, comment)
+    except ValueError as error:
+        raise SheepError(f"{path}: {error}") from None
     with replacing(path) as scratch:
         scratch.write_bytes(content)
 
 
-def list_images(folder: str | Path, suffixes: frozenset[str] = IMAGE_SUFFIXES) -> list[Path]:
-    """The photos in a folder and its subfolders, in natural order (2 before 10), without hidden files and folders."""
-    if not Path(folder).is_dir():
-        raise SheepError(f"{folder}: not a folder")
-
-    def refuse(error: OSError) -> None:
-        raise error
-
-    found, visited = [], set()
-    for parent, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
-        visited.add(os.path.realpath(parent))
-        folders[:] = [
-            name
-            for name in sorted(folders)
-            if not name.startswith(_HIDDEN) and os.path.realpath(Path(parent, name)) not in visited
-        ]
-        paths = (Path(parent, name) for name in names if not name.startswith("."))
-        found += [path for path in paths if path.suffix.lower() in suffixes]
-    return sorted(found, key=natural_order)
+def list_images(folder: str | Path) -> list[Path]:
+    return list_files(folder, IMAGE_SUFFIXES)
 
 
-def natural_order(path: str | Path) -> str:
-    """A sort key under which numbers in names count by value."""
-    return re.sub(r"\d+", lambda number: number[0].zfill(20), str(path)) + f"\0{path}"
+def halve(image: np.ndarray) -> np.ndarray:
+    """Average each 2 x 2 block, at a tenth of the cost of averaging to any other size. An odd row or column goes.
+
+    Bilinear sampling aliases from a ratio of 2, so whatever shrinks further halves first.
+    """
+    rows, columns = image.shape[0] // 2, image.shape[1] // 2
+    return cv2.resize(image[: 2 * rows, : 2 * columns], (columns, rows), interpolation=cv2.INTER_AREA)
 
 
 def fit(image: np.ndarray, size: int, *, stride: int = 32) -> tuple[np.ndarray, tuple[float, float]]:
@@ -111,13 +107,9 @@ def fit(image: np.ndarray, size: int, *, stride: int = 32) -> tuple[np.ndarray, 
     width, height = scaled_size((image.shape[1], image.shape[0]), size)
     padded = np.empty((height + -height % stride, width + -width % stride, *image.shape[2:]), image.dtype)
     padded[height:] = padded[:, width:] = PAD
-    # Bilinear sampling aliases from a ratio of 2. Exact halvings average every pixel at a tenth of INTER_AREA's cost;
-    # the odd row or column that one drops is less than a pixel of the result.
     halved = 1
     while image.shape[1] >= 2 * width and image.shape[0] >= 2 * height:
-        rows, columns = image.shape[0] // 2, image.shape[1] // 2
-        image = cv2.resize(image[: 2 * rows, : 2 * columns], (columns, rows), interpolation=cv2.INTER_AREA)
-        halved *= 2
+        image, halved = halve(image), 2 * halved
     cv2.resize(image, (width, height), dst=padded[:height, :width], interpolation=cv2.INTER_LINEAR)
     return padded, (width / (image.shape[1] * halved), height / (image.shape[0] * halved))
 

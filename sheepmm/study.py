@@ -21,6 +21,7 @@ from scipy.special import stdtrit
 
 from sheepmm.errors import SheepError
 from sheepmm.files import replacing
+from sheepmm.parallel import usable_cores
 from sheepmm.weights import latest_checkpoint
 
 SEEDS = (42, 67, 123, 3407, 114514)
@@ -63,7 +64,7 @@ def _claim(folder: Path, cfg: Config, amp: bool) -> None:
 def run_all(runs: Sequence[Config], jobs: int, amp: bool) -> Iterator[tuple[Path, BaseException | None]]:
     """Yield each run's folder as it ends, with its error if it failed."""
     if jobs > 1:
-        os.environ.setdefault("OMP_NUM_THREADS", str(max(1, (os.cpu_count() or 1) // jobs)))
+        os.environ.setdefault("OMP_NUM_THREADS", str(max(1, usable_cores() // jobs)))
     pool = ThreadPoolExecutor(jobs)
     try:
         futures = {pool.submit(_run_apart, cfg.to_dict(), amp): Path(cfg.work_dir) for cfg in runs}

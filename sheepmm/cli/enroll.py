@@ -4,10 +4,9 @@ import argparse
 import sys
 from functools import partial
 
-from tqdm import tqdm
-
 from sheepmm.cli.options import add_detector_arguments, make_detector
 from sheepmm.cli.recognition import add_recognition_arguments
+from sheepmm.parallel import progress, usual_workers
 from sheepmm.runtime.embedder import FaceEmbedder
 from sheepmm.runtime.enrolment import enroll
 
@@ -24,9 +23,9 @@ def run(args: argparse.Namespace) -> int:
         args.folder,
         args.gallery,
         cropped=args.cropped,
-        detector=None if args.cropped else make_detector(args),
-        embedder=FaceEmbedder(args.recognizer, args.backend),
-        progress=partial(tqdm, unit="photo", leave=False, delay=1, disable=args.quiet or None),
+        detector=None if args.cropped else make_detector(args, usual_workers()),
+        embedder=FaceEmbedder(args.recognizer, args.backend, usual_workers()),
+        progress=iter if args.quiet else partial(progress, title="enroll"),
     )
     for problem in (*done.problems, *(f"{name} is not enrolled: it has no usable photo" for name in done.missing)):
         print(f"sheepmm: {problem}", file=sys.stderr)

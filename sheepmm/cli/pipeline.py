@@ -6,7 +6,7 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
@@ -15,17 +15,15 @@ import cv2
 from sheepmm.cli.options import add_detector_arguments, make_detector
 from sheepmm.cli.progress import Progress
 from sheepmm.errors import SheepError
-from sheepmm.runtime.backends import usable_cores
-from sheepmm.runtime.pictures import Crops, Drawings, is_output
+from sheepmm.outputs import is_output
+from sheepmm.parallel import in_order, usual_workers
+from sheepmm.runtime.pictures import Crops, Drawings
 from sheepmm.runtime.pipeline import Detector, Result, detect
 from sheepmm.runtime.records import csv_columns, to_record, to_rows
 from sheepmm.runtime.sources import Source, find_sources
 from sheepmm.runtime.tables import STDOUT, CsvTable, JsonLines
 
 Stage = Callable[[Iterator[Result]], Iterator[Result]]
-
-MAX_WORKERS = 4
-"""Each holds a decoded photo. Beyond this, Python's own share of the work limits the gain."""
 
 
 def add_pipeline_arguments(parser: argparse.ArgumentParser) -> None:
@@ -68,8 +66,7 @@ def run_pipeline(
         progress = stack.enter_context(closing(Progress(sources, quiet=args.quiet, printing=printing)))
         write = _open_outputs(args, stack, sources, detector, fields, own_csv)
         results = detect(sources, detector, on_error=progress.skip if len(sources) > 1 else None, stop=stop)
-        for result in stage(results):
-            write(result)
+        for result in stack.enter_context(closing(write(stage(results)))):
             progress.count(result)
         progress.summarise(stopped=stop.is_set())
         if stop.is_set():
@@ -86,27 +83,33 @@ def _open_outputs(
     detector: Detector,
     fields: Sequence[str],
     own_csv: bool,
-) -> Callable[[Result], None]:
+) -> Callable[[Iterator[Result]], Generator[Result, None, None]]:
+    """A stage that writes each result. Close it before `stack`, so that its threads end first."""
     if args.json and args.csv and os.path.realpath(args.json) == os.path.realpath(args.csv):
         raise SheepError(f"{args.json}: --json and --csv need a file each")
-    pictures: list[Drawings | Crops] = []
-    if args.crops:
-        pictures.append(Crops(args.crops, sources))
-    if args.draw:
-        pictures.append(stack.enter_context(Drawings(args.draw, sources)))
+    crops = args.crops and Crops(args.crops, sources)
+    drawings = args.draw and stack.enter_context(Drawings(args.draw, sources))
     append = sources[-1].kind == "live"  # what a camera saw cannot be computed again
     lines = args.json and stack.enter_context(JsonLines(args.json, append=append))
     columns = csv_columns(detector.point_names, fields)
     table = args.csv and not own_csv and stack.enter_context(CsvTable(args.csv, columns, append=append))
 
-    def write(result: Result) -> None:
-        record = to_record(result, detector.classes)
-        if lines:
-            lines.write(record)
-        if table:
-            table.write(to_rows(record, fields))
-        for output in pictures:
+    def save_photos(result: Result) -> Result:
+        for output in filter(None, (crops, drawings)):
             output.write(result)
+        return result
+
+    def write(results: Iterator[Result]) -> Generator[Result, None, None]:
+        workers = workers_for(sources)
+        for result in in_order(save_photos, results, workers, workers - 1) if crops or drawings else results:
+            record = to_record(result, detector.classes)
+            if lines:
+                lines.write(record)
+            if table:
+                table.write(to_rows(record, fields))
+            if drawings:
+                drawings.record(result)
+            yield result
 
     return write
 
@@ -125,7 +128,7 @@ def workers_for(sources: list[Source]) -> int:
     """Frames side by side give the most a second; all cores on one frame give the earliest answer."""
     if sources[-1].kind == "live" or (len(sources) == 1 and sources[0].kind == "photo"):
         return 1
-    return min(usable_cores(), MAX_WORKERS)
+    return usual_workers()
 
 
 @contextmanager

@@ -11,7 +11,7 @@ import numpy as np
 
 from sheepmm.curation.looks import HashIndex
 from sheepmm.curation.origins import video_of
-from sheepmm.curation.sheets import read_tile, spread, write_sheet
+from sheepmm.curation.sheets import CHECKED, read_tile, spread, write_sheet
 from sheepmm.curation.survey import Survey, survey
 from sheepmm.drawing import draw_faces
 from sheepmm.errors import SheepError
@@ -19,6 +19,7 @@ from sheepmm.faces import box_iou
 from sheepmm.formats import Labels, Photo, read_labels
 from sheepmm.formats.labels import VISIBLE, handedness
 from sheepmm.formats.writing import unpacked
+from sheepmm.outputs import require_replaceable
 
 _SAMPLES = 24
 _SAME_PICTURE = 0.9
@@ -38,9 +39,8 @@ class Report:
     def __str__(self) -> str:
         rows = list(dict.fromkeys(row for counts in self.counts.values() for row in counts))
         width = max(map(len, rows), default=0) + 2
-        lines = [" " * width + "".join(f"{split or 'all':>{max(8, len(split) + 2)}}" for split in self.counts)] * bool(
-            rows
-        )
+        heading = "".join(f"{split or 'all':>{max(8, len(split) + 2)}}" for split in self.counts)
+        lines = [" " * width + heading] if rows else []
         for row in rows:
             cells = (f"{counts[row]:>{max(8, len(split) + 2)}}" for split, counts in self.counts.items())
             lines.append(f"{row:<{width}}{''.join(cells)}")
@@ -60,8 +60,11 @@ def check(source: str | Path, sheet: str | Path | None = None, **reading: Any) -
     `reading` is passed to `read_labels`.
     """
     labels = read_labels(source, strict=False, **reading)
-    if sheet and Path(sheet).exists() and any(p.path.is_file() and p.path.samefile(sheet) for p in labels.photos):
-        raise SheepError(f"{sheet}: that is one of the photos; name another file for the sheet")
+    if sheet and Path(sheet).exists():
+        if any(photo.path.is_file() and photo.path.samefile(sheet) for photo in labels.photos):
+            raise SheepError(f"{sheet}: that is one of the photos; name another file for the sheet")
+        if Path(sheet).name != CHECKED:  # that name is nobody else's
+            require_replaceable(Path(sheet))
     with unpacked(labels):
         seen = survey(labels)
         problems = labels.problems + seen.problems

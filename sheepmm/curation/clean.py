@@ -9,12 +9,12 @@ from pathlib import Path
 import numpy as np
 
 from sheepmm.curation import looks
-from sheepmm.curation.parallel import each
-from sheepmm.curation.sheets import read_tile, spread, write_sheet
+from sheepmm.curation.sheets import DROPPED, photos_in, read_tile, spread, write_sheet
 from sheepmm.errors import SheepError
 from sheepmm.files import replacing
 from sheepmm.formats.destination import copy_file, filling, require_empty
-from sheepmm.images import list_images
+from sheepmm.outputs import require_listing, require_replaceable
+from sheepmm.parallel import each, progress
 
 DUPLICATE, BLURRED, UNREADABLE = "near-duplicate", "blurred", "unreadable"
 _SSIM_SIDE = 128
@@ -60,10 +60,10 @@ def clean(
     require_empty(destination)
     # Beside the folder, not in it, where the sheet would be taken for one more photo.
     beside = Path(os.path.normpath(destination)) if destination.name not in ("", "..") else destination.resolve()
-    sheet, listing = (beside.with_name(f"{beside.name}-dropped{suffix}") for suffix in (".jpg", ".txt"))
-    if not (paths := [path for path in list_images(source) if not path.name.endswith("-dropped.jpg")]):
-        raise SheepError(f"{source}: no photos in this folder")
-    kept, dropped = _sort_out(paths, distance, ssim, sharpness)
+    sheet, listing = (beside.with_name(beside.name + ending) for ending in (DROPPED, "-dropped.txt"))
+    require_replaceable(sheet)
+    require_listing(listing, f": ({DUPLICATE}|{BLURRED}|{UNREADABLE}) .*\\)$")
+    kept, dropped = _sort_out(photos_in(source), distance, ssim, sharpness)
     names = ["/".join(path.parts[len(source.parts) :]) for path in kept]
     with filling(destination) as folder:
         for path, name in zip(kept, names, strict=True):
@@ -83,7 +83,7 @@ def _sort_out(paths: list[Path], distance: int, ssim: float | None, least: float
     verdicts: dict[Path, Dropped] = {}
     sharp, hashes = [], []
     recent = _Recent(ssim or 1)
-    for path, result in zip(paths, each(measure, paths, "clean"), strict=True):
+    for path, result in zip(progress(paths, "clean"), each(measure, paths), strict=True):
         if isinstance(result, SheepError):
             verdicts[path] = Dropped(path, UNREADABLE, str(result).removeprefix(f"{path}: "))
             continue

@@ -13,13 +13,13 @@ from numpy.random import Generator
 from sheepmm import augment as operations
 from sheepmm.augment import LEAST_INSIDE
 from sheepmm.curation.origins import copy_name
-from sheepmm.curation.parallel import each
 from sheepmm.errors import SheepError
 from sheepmm.formats import Face, Labels, Photo, read_labels, write_labels
 from sheepmm.formats.destination import require_empty
 from sheepmm.formats.labels import refuse
 from sheepmm.formats.writing import unpacked
 from sheepmm.images import read_image, write_image
+from sheepmm.parallel import each, progress
 
 EFFECTS: dict[str, Callable[[np.ndarray, Generator], np.ndarray]] = {
     "noise": operations.gaussian_noise,
@@ -49,7 +49,8 @@ def augment(
     with unpacked(labels), tempfile.TemporaryDirectory() as scratch:
         problems = [f"{photo.path}: the photo is missing" for photo in labels.photos if not photo.path.is_file()]
         refuse(problems)
-        for result in each(partial(_copies, labels.point_names, seed, Path(scratch)), chosen, "augment"):
+        results = each(partial(_copies, labels.point_names, seed, Path(scratch)), chosen)
+        for result in progress(results, "augment", len(chosen)):
             if isinstance(result, SheepError):
                 problems.append(str(result))
             else:

@@ -1,15 +1,15 @@
 """Taking every Nth frame of videos."""
 
 import os
-from collections import Counter, deque
-from collections.abc import Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from sheepmm.curation.origins import frame_name
-from sheepmm.curation.parallel import progress
 from sheepmm.errors import SheepError
-from sheepmm.images import VIDEO_SUFFIXES, list_images, write_image
+from sheepmm.files import list_files
+from sheepmm.images import VIDEO_SUFFIXES, write_image
+from sheepmm.parallel import in_order, progress
 from sheepmm.video import Video, VideoFrame
 
 
@@ -30,7 +30,7 @@ def extract_frames(videos: str | Path | Iterable[str | Path], destination: str |
         try:
             if name.casefold() in taken:
                 raise SheepError(f"{path}: {destination} has frames named {name} already; rename it, or remove them")
-            _extract(path, destination, name, every, written)
+            written += _extract(path, destination, name, every)
         except SheepError as error:
             problems.append(str(error))
     if problems:
@@ -42,7 +42,7 @@ def _named(sources: Iterable[str | Path]) -> dict[Path, str]:
     """Name each video by its stem or, where two share one, by as much of its path as tells them apart."""
     paths: list[Path] = []
     for source in map(Path, sources):
-        if not (found := list_images(source, VIDEO_SUFFIXES) if source.is_dir() else [source]):
+        if not (found := list_files(source, VIDEO_SUFFIXES) if source.is_dir() else [source]):
             raise SheepError(f"{source}: no videos in this folder")
         paths += found
     whole = {path.resolve(): path for path in paths}
@@ -54,23 +54,14 @@ def _named(sources: Iterable[str | Path]) -> dict[Path, str]:
     }
 
 
-def _extract(path: Path, destination: Path, name: str, every: int, written: list[Path]) -> None:
+def _extract(path: Path, destination: Path, name: str, every: int) -> Iterator[Path]:
     """Decode on this thread while another converts and encodes."""
 
-    def save(frame: VideoFrame) -> None:
+    def save(frame: VideoFrame) -> Path:
         target = destination / frame_name(name, frame.index)
         write_image(target, frame.image())
-        written.append(target)
+        return target
 
-    pending: deque[Future[None]] = deque()
-    with Video(path) as video, ThreadPoolExecutor(1) as saver, progress(path.name, video.frame_count, "frame") as bar:
-        try:
-            for frame in video:
-                if frame.index % every == 0:
-                    pending.append(saver.submit(save, frame))
-                    bar.update(every)
-                if len(pending) > 4:
-                    pending.popleft().result()
-        finally:
-            for future in pending:
-                future.result()
+    with Video(path) as video:
+        frames = progress(video, path.name, video.frame_count, "frame")
+        yield from in_order(save, (frame for frame in frames if frame.index % every == 0), 1, 4)

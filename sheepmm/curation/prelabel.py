@@ -3,33 +3,28 @@
 import hashlib
 import json
 import re
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
-import numpy as np
-
-from sheepmm.curation.parallel import progress
+from sheepmm.curation.sheets import photos_in
 from sheepmm.errors import SheepError
-from sheepmm.faces import SEEN, Faces
-from sheepmm.files import replacing
+from sheepmm.faces import SEEN
+from sheepmm.files import list_files, replacing
 from sheepmm.formats import Face, Labels, Photo, labelme
-from sheepmm.formats.destination import copy_file
 from sheepmm.formats.labels import VISIBLE
 from sheepmm.formats.source import read_json
-from sheepmm.images import list_images, read_image, write_image
+from sheepmm.images import encode_image, read_image
+from sheepmm.outputs import require_listing
+from sheepmm.parallel import progress, usual_workers
+from sheepmm.runtime.detector import FaceDetector
+from sheepmm.runtime.pipeline import Detector, Result, detect
+from sheepmm.runtime.sources import Source
 
 _SEAL = re.compile(rb', "seal": "([0-9a-f]{64})"(?=}\Z)')
 _NOT_IN_LABELME = {".heic", ".heif", ".avif"}
-
-
-class Detector(Protocol):
-    """What is needed of a `FaceDetector`."""
-
-    classes: tuple[str, ...]
-    point_names: tuple[str, ...]
-
-    def __call__(self, image: np.ndarray) -> Faces: ...
 
 
 @dataclass(frozen=True)
@@ -61,31 +56,26 @@ def prelabel(
     in_place = folder.resolve() == source.resolve()
     if not 0 < score <= 1:
         raise SheepError(f"the score must be above 0 and at most 1, not {score}")
-    inner = () if in_place else folder.resolve()
-    paths = [path for path in list_images(source) if inner not in path.resolve().parents]
-    if not paths:
-        raise SheepError(f"{source}: no photos in this folder")
+    paths = [path for path in photos_in(source) if in_place or folder.resolve() not in path.resolve().parents]
+    require_listing(folder / "review.txt", r"\.json$")
     if isinstance(model, str | Path):
-        from sheepmm.runtime.detector import FaceDetector
-
-        model = FaceDetector(model, score / 2, **detecting)
-    earlier = {} if in_place else _earlier(folder)
-    labels = Labels([], model.classes, model.point_names)
-    edited, problems, ranked, stems = [], [], [], set()
-    with progress("label", len(paths)) as bar:
-        for path in paths:
-            bar.update()
-            name, beside = path.relative_to(source).as_posix(), path.with_suffix(".json")
-            if mine := next((file for file in (earlier.get(name), beside) if file and _edited(file)), None):
-                edited.append(mine)
-            elif in_place and beside in stems:
-                problems.append(f"{path}: another photo has the label file {beside.name}; rename one")
-            else:
-                try:
-                    ranked.append(_detect(model, Photo(name, path), score))
-                    stems.add(beside)
-                except SheepError as error:
-                    problems.append(str(error))
+        model = FaceDetector(model, score / 2, **{"workers": usual_workers(), **detecting})
+    photos = {Source("photo", str(path), ""): Photo(path.relative_to(source).as_posix(), path) for path in paths}
+    earlier = {} if in_place else _earlier(folder, photos.values())
+    edited, problems, taken = [], [], set()
+    for key, photo in list(photos.items()):
+        beside = photo.path.with_suffix(".json")
+        if mine := next((file for file in (earlier.get(photo.name), beside) if file and _edited(file)), None):
+            edited.append(mine)
+        elif in_place and beside in taken:
+            problems.append(f"{photo.path}: another photo has the label file {beside.name}; rename one")
+        else:
+            taken.add(beside)
+            continue
+        del photos[key]
+    results = progress(detect(photos, model, on_error=lambda error: problems.append(str(error))), "label", len(photos))
+    ranked = [_label(photos[result.frame.source], result, model, score) for result in results]
+    labels = Labels([], tuple(model.classes), tuple(model.point_names))
     labels.photos = [photo for _, photo in sorted(ranked, key=lambda pair: pair[0])]
     written = []
     for number, photo in enumerate(labels.photos, 1):
@@ -102,11 +92,9 @@ def prelabel(
     return Prelabelled(written, sum(1 for _ in labels.faces()), edited, problems)
 
 
-def _detect(detector: Detector, photo: Photo, threshold: float) -> tuple[float, Photo]:
+def _label(photo: Photo, result: Result, detector: Detector, threshold: float) -> tuple[float, Photo]:
     """Label a photo. Its certainty is how far the closest call was from the threshold; least, if nothing was found."""
-    image = read_image(photo.path)
-    photo.size = image.shape[1], image.shape[0]
-    found = detector(image)
+    photo.size, found = result.frame.size, result.faces
     sure = found[found.scores >= threshold]
     boxes = sure.boxes.astype(float).clip(0, photo.size * 2).round(1).tolist()
     for (x1, y1, x2, y2), score, label, keypoints in zip(boxes, sure.scores, sure.labels, sure.keypoints, strict=True):
@@ -138,15 +126,27 @@ def _edited(file: Path) -> bool:
     return not seal or hashlib.sha256(content[: seal.start()] + b"}").hexdigest().encode() != seal[1]
 
 
-def _earlier(folder: Path) -> dict[str, Path]:
-    """The files of earlier runs, by their photos' original names."""
-    found = {}
-    for file in list_images(folder, frozenset({".json"})) if folder.exists() else ():
+def _earlier(folder: Path, photos: Iterable[Photo]) -> dict[str, Path]:
+    """The files of earlier runs, by their photos' names. Another camera's IMG_0001.jpg is another photo."""
+    found, by_name = {}, {photo.name: photo.path for photo in photos}
+    for file in list_files(folder, {".json"}) if folder.exists() else ():
         data = read_json(file)
         attributes = data.get("attributes") if isinstance(data, dict) else None
-        if isinstance(attributes, dict) and "original_name" in attributes:
-            found[str(attributes["original_name"])] = file
+        if isinstance(attributes, dict) and (path := by_name.get(name := str(attributes.get("original_name")))):
+            copy = file.with_suffix(_suffix(path))
+            with suppress(OSError, SheepError):  # a damaged photo is reported when it is searched
+                if not copy.exists() or copy.read_bytes() == _content(path):
+                    found[name] = file
     return found
+
+
+def _suffix(photo: Path) -> str:
+    return ".jpg" if photo.suffix.lower() in _NOT_IN_LABELME else photo.suffix
+
+
+def _content(photo: Path) -> bytes:
+    """The bytes of a photo's copy."""
+    return photo.read_bytes() if _suffix(photo) == photo.suffix else encode_image(read_image(photo), ".jpg")
 
 
 def _numbered(photo: Photo, number: int, folder: Path, earlier: Path | None) -> Path:
@@ -154,16 +154,16 @@ def _numbered(photo: Photo, number: int, folder: Path, earlier: Path | None) -> 
 
     They take the place of the copy and the untouched label file of an `earlier` run.
     """
-    suffix = ".jpg" if photo.path.suffix.lower() in _NOT_IN_LABELME else photo.path.suffix
+    suffix = _suffix(photo.path)
     target = (folder / f"{number:04d}-{photo.name.replace('/', '_')}").with_suffix(suffix)
     while (file := target.with_suffix(".json")) != earlier and (target.exists() or file.exists()):
         target = target.with_stem(f"{target.stem}_")
+    if earlier and earlier.with_suffix(suffix).exists():
+        earlier.with_suffix(suffix).rename(target)
+    else:
+        with replacing(target) as scratch:
+            scratch.write_bytes(_content(photo.path))
     if earlier:
         earlier.rename(file)
-        earlier.with_suffix(suffix).unlink(missing_ok=True)
-    if suffix == photo.path.suffix:
-        copy_file(photo.path, target)
-    else:
-        write_image(target, read_image(photo.path))
     photo.attributes["original_name"], photo.name = photo.name, target.name
     return file

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from sheepmm.curation import looks
-from sheepmm.curation.parallel import each
 from sheepmm.errors import SheepError
 from sheepmm.formats import Labels, Photo
+from sheepmm.parallel import each, progress
 
 _THUMBNAIL = 16
 
@@ -25,7 +25,7 @@ class Survey:
 def survey(labels: Labels) -> Survey:
     """Read the photos, and name those that are missing, damaged or not of the size that their labels state."""
     photos, hashes, thumbnails, problems = [], [], [], []
-    for photo, result in zip(labels.photos, each(_look, labels.photos, "read"), strict=True):
+    for photo, result in zip(progress(labels.photos, "read"), each(_look, labels.photos), strict=True):
         if isinstance(result, SheepError):
             problems.append(str(result))
         else:

@@ -10,7 +10,7 @@ from numpy.random import Generator
 
 from sheepmm import augment
 from sheepmm.datasets.loading import FACE_KEYS, Results
-from sheepmm.images import fit, pad_to
+from sheepmm.images import fit, halve, pad_to
 
 LEAST_SIDE = 5
 """A face whose shorter side has fewer pixels becomes an ignore region."""
@@ -39,8 +39,8 @@ def move_faces(results: Results, image: np.ndarray, matrix: np.ndarray) -> Resul
 
 def warp(results: Results, matrix: np.ndarray, size: tuple[int, int]) -> Results:
     image, sampling = results["img"], matrix.copy()
-    while np.hypot(*sampling[:, 0]) < 0.5 and min(image.shape[:2]) > 1:  # bilinear sampling alone would alias
-        image = cv2.resize(image[: image.shape[0] // 2 * 2, : image.shape[1] // 2 * 2], None, fx=0.5, fy=0.5)
+    while np.hypot(*sampling[:, 0]) < 0.5 and min(image.shape[:2]) > 1:
+        image = halve(image)
         sampling[:, :2] *= 2
     return move_faces(results, augment.warp_image(image, sampling, size), matrix)
 

@@ -11,10 +11,10 @@ from mmengine.runner import Runner
 from mmengine.visualization import Visualizer
 
 from sheepmm.drawing import draw_faces
-from sheepmm.errors import SheepError
 from sheepmm.evaluation.predictions import predicted_faces
-from sheepmm.images import read_image, write_image
-from sheepmm.runtime.pictures import MARK, is_output, output_stems
+from sheepmm.images import read_image
+from sheepmm.outputs import write_picture
+from sheepmm.runtime.pictures import output_stems
 from sheepmm.runtime.sources import Source
 
 
@@ -48,9 +48,7 @@ class FaceVisualizer(Visualizer):
         if show:
             self.show(drawn[..., ::-1], win_name=name, wait_time=wait_time)
         if out_file:
-            if Path(out_file).exists() and not is_output(Path(out_file)):
-                raise SheepError(f"{out_file}: exists, and is not an earlier drawing; choose another folder")
-            write_image(out_file, drawn, comment=MARK)
+            write_picture(Path(out_file), drawn)
         else:
             self.add_image(name, drawn[..., ::-1], step)
 

@@ -12,11 +12,12 @@ import zlib
 from pathlib import Path
 from typing import Any
 
+from sheepmm.files import list_files
 from sheepmm.formats.labels import HIDDEN, VISIBLE, Face, Labels, Photo, numbers, tidy
 from sheepmm.formats.names import SPLITS, plain
 from sheepmm.formats.shapes import Shapes
 from sheepmm.formats.source import Source, is_absolute, photo_name, read_json, size_of
-from sheepmm.images import IMAGE_SUFFIXES, list_images
+from sheepmm.images import IMAGE_SUFFIXES
 
 _VERSION = "5.4.0"
 """The Labelme release whose layout is written."""
@@ -30,7 +31,7 @@ def read(source: Source) -> None:
     if source.path.is_file():
         _read_file(source, source.path, source.path.parent)
         return
-    files = list_images(source.path, IMAGE_SUFFIXES | {".json"})
+    files = list_files(source.path, IMAGE_SUFFIXES | {".json"})
     for file in files:
         if file.suffix.lower() == ".json":
             with source.entry(file):

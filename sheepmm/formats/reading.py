@@ -8,11 +8,11 @@ from pathlib import Path
 
 from sheepmm.errors import SheepError
 from sheepmm.faces import POINT_NAMES
+from sheepmm.files import list_files
 from sheepmm.formats import coco, cvat, labelme, retinaface, yolo
 from sheepmm.formats.labels import Labels, refuse
 from sheepmm.formats.names import IGNORE, SPLITS, Names, in_order
 from sheepmm.formats.source import Source
-from sheepmm.images import list_images
 
 _READERS: dict[str, Callable[[Source], None]] = {
     "coco": coco.read,
@@ -106,7 +106,7 @@ def _find(folder: Path) -> tuple[str, list[Path]]:
     """The format of a folder, and what to read."""
     found: dict[str, list[Path]] = {}
     unknown = []
-    for file in sorted(list_images(folder, frozenset(_SIGNS)), key=lambda file: len(file.parts)):
+    for file in sorted(list_files(folder, _SIGNS), key=lambda file: len(file.parts)):
         if "yolo" in found and file.parent != found["yolo"][0].parent:
             break
         if not (form := _recognise(file)):

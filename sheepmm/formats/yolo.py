@@ -7,6 +7,7 @@ from typing import Any
 import yaml
 
 from sheepmm.errors import SheepError
+from sheepmm.files import list_files
 from sheepmm.formats.labels import VISIBLE, Face, Labels, Photo, corners, handedness, named_points, numbers
 from sheepmm.formats.names import FIVE_POINTS, SPLITS, flip_indices
 from sheepmm.formats.source import Source, photo_name, posix, read_text
@@ -98,7 +99,7 @@ def _folder(source: Source, folder: Path) -> list[tuple[str, Path]]:
     found = [("/".join(path.parts[len(folder.parts) :]), path) for path in list_images(folder)]
     stems = {name.rpartition(".")[0] for name, _ in found} | {"classes"}
     labels = _label_path(folder / "any").parent
-    for file in list_images(labels, frozenset({".txt"})) if labels.is_dir() else ():
+    for file in list_files(labels, {".txt"}) if labels.is_dir() else ():
         if "/".join(file.parts[len(labels.parts) :]).rpartition(".")[0] not in stems:
             source.labels.problems.append(f"{file}: its photo is missing from {folder}")
     return found

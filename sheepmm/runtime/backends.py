@@ -1,6 +1,5 @@
 """Running a model file on ONNX Runtime, OpenVINO or TensorRT. The backend that is asked for is used, or none is."""
 
-import os
 import sys
 from collections.abc import Callable
 from importlib.util import find_spec
@@ -10,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from sheepmm.errors import SheepError
+from sheepmm.parallel import usable_cores
 from sheepmm.runtime.model_file import INPUT, ModelFile, cache_folder
 from sheepmm.runtime.openvino_model import OpenVINOModel
 
@@ -56,11 +56,6 @@ class Session:
 def available_backends() -> list[str]:
     """The backends installed here, fastest first. Loads none of them."""
     return [name for name in BACKENDS if (_has_tensorrt() if name == "tensorrt" else find_spec(name))]
-
-
-def usable_cores() -> int:
-    """This process's cores, which in a container may be fewer than the host's."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _has_tensorrt() -> bool:

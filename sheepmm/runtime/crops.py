@@ -1,14 +1,17 @@
 """From a photo to the crops that the recogniser reads."""
 
+import math
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from sheepmm.errors import SheepError
 from sheepmm.faces import POINT_NAMES, Faces
-from sheepmm.images import read_image
-from sheepmm.runtime.align import Placement, cut, place, whole
+from sheepmm.runtime.align import SIZE, Placement, cut, place, whole
 from sheepmm.runtime.detector import FaceDetector
+from sheepmm.runtime.frames import Frame, photo_frame
+from sheepmm.runtime.pipeline import Detector, search
 
 LEAST_SIDE = 32
 """A face of fewer pixels than this is neither enrolled nor named: blurred animals all look alike."""
@@ -20,6 +23,9 @@ class WholePhoto:
     size = tile = None
     classes = ("face",)
     point_names = ()
+
+    def __init__(self, workers: int = 1) -> None:
+        self.workers = workers
 
     def __call__(self, image: np.ndarray) -> Faces:
         box = np.array([[0, 0, *image.shape[1::-1]]], np.float32)
@@ -44,15 +50,24 @@ def flaw(placement: Placement) -> str | None:
     return None
 
 
+def cut_out(frame: Frame, found: list[Placement], detector: Detector) -> list[np.ndarray]:
+    """The crops of a frame's faces. It is decoded no larger than the smallest of them needs."""
+    if isinstance(detector, WholePhoto):
+        return [whole(frame.image())]
+    needed = math.ceil(max(frame.size) * 2 * SIZE / min(placement.side for placement in found))
+    image = frame.image(needed if 2 * needed <= max(frame.size) else None)
+    scale = max(image.shape[:2]) / max(frame.size)
+    return [cut(image, replace(p, corner=p.corner * scale, edge=p.edge * scale)) for p in found]
+
+
 def only_face(photo: Path, detector: FaceDetector | None) -> np.ndarray:
     """The crop of a photo of one known animal. Without a detector, the photo already is the face."""
-    image = read_image(photo)
-    find = detector or WholePhoto()
-    found = placements(find(image), find.point_names)
+    frame, find = photo_frame(photo), detector or WholePhoto()
+    found = placements(search(frame, find), find.point_names)
     if not found:
         raise SheepError(f"{photo}: no face found. If the photo already is one face, say that it is cropped.")
     if len(found) > 1:
         raise SheepError(f"{photo}: {len(found)} faces found. Cut the photo down to the one animal.")
     if reason := flaw(found[0]):
         raise SheepError(f"{photo}: {reason}")
-    return whole(image) if detector is None else cut(image, found[0])
+    return cut_out(frame, found, find)[0]

@@ -5,12 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from sheepmm.runtime.backends import Session
+from sheepmm.runtime.backends import TENSORRT_BATCH, Session
 from sheepmm.runtime.model_file import ModelFile, load_model
 
 SHIPPED = "sheepfacenet_rec"
-BATCH = 8
-"""A larger batch falls out of a CPU's cache, and is slower."""
 
 
 class FaceEmbedder:
@@ -20,8 +18,11 @@ class FaceEmbedder:
         self.model = load_model(model, "recognize")
         self.threshold: float = self.model.description["threshold"]
         self._session = Session(self.model, backend, workers)
+        self.workers = workers
+        # On a CPU a batch saves little, and OpenVINO compiles and keeps a copy of the model for each length.
+        self._batch = TENSORRT_BATCH if self._session.backend == "tensorrt" else 1
 
     def __call__(self, crops: Sequence[np.ndarray]) -> np.ndarray:
-        batches = (np.stack(crops[start : start + BATCH]) for start in range(0, len(crops), BATCH))
+        batches = (np.stack(crops[start : start + self._batch]) for start in range(0, len(crops), self._batch))
         vectors = np.concatenate([self._session(batch) for batch in batches])
         return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)  # bfloat16 is a little off

@@ -5,9 +5,11 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from sheepmm.errors import SheepError
-from sheepmm.runtime.animals import read_animals
+from sheepmm.parallel import each, usual_workers
+from sheepmm.runtime.animals import Animals, read_animals
 from sheepmm.runtime.crops import only_face
 from sheepmm.runtime.detector import FaceDetector
 from sheepmm.runtime.embedder import FaceEmbedder
@@ -28,6 +30,12 @@ class Enrolment:
     """Animals of the folder that are not in the gallery, for want of a usable photo."""
 
 
+class _Photo(NamedTuple):
+    animal: str
+    path: Path
+    digest: bytes
+
+
 def enroll(
     folder: str | Path,
     gallery: str | Path,
@@ -45,41 +53,53 @@ def enroll(
     loose = animals.pop("", [])
     if not animals:
         raise SheepError(f"{folder}: expected a subfolder for each animal, named after it, with its photos inside")
-    detector = None if cropped else detector or FaceDetector()
-    embedder = embedder or FaceEmbedder()
+    detector = None if cropped else detector or FaceDetector(workers=usual_workers())
+    embedder = embedder or FaceEmbedder(workers=usual_workers())
     store = Gallery(gallery, create=True)
-    owners = store.owners()
     done = Enrolment(problems=[f"{photo}: not in an animal's subfolder" for photo in loose])
 
-    photos, claims = [], defaultdict(set)
-    for animal, photo in ((animal, photo) for animal, found in animals.items() for photo in found):
-        try:
-            digest = hashlib.sha256(photo.read_bytes()).digest()
-        except OSError as error:
-            done.problems.append(f"{photo}: {error.strerror}")
-            continue
-        photos.append((animal, photo, digest))
-        claims[digest].add(animal)
+    new = _new_photos(animals, store.owners(), done)
+
+    def portray(photo: _Photo) -> Portrait:
+        name = photo.path.name.encode(errors="replace").decode()
+        return Portrait(checked_name(photo.animal), name, photo.digest, only_face(photo.path, detector))
+
+    def commit() -> None:
+        added = store.add(batch, embedder)
+        done.added, done.known = done.added + added, done.known + len(batch) - added
+        batch.clear()
 
     batch: list[Portrait] = []
-    for animal, photo, digest in progress(photos):
-        if owners.get(digest) == animal:
-            done.known += 1
-        elif digest in owners:
-            done.problems.append(f"{photo}: this photo is already enrolled as {owners[digest]}")
-        elif others := claims[digest] - {animal}:
-            done.problems.append(f"{photo}: the same file is also in the folder of {min(others)}")
+    for _, portrait in zip(progress(new), each(portray, new, detector.workers if detector else None), strict=True):
+        if isinstance(portrait, SheepError):
+            done.problems.append(str(portrait))
         else:
-            try:
-                name = photo.name.encode(errors="replace").decode()
-                batch.append(Portrait(checked_name(animal), name, digest, only_face(photo, detector)))
-                owners[digest] = animal
-            except SheepError as error:
-                done.problems.append(str(error))
+            batch.append(portrait)
         if len(batch) == BATCH:
-            done.added += store.add(batch, embedder)
-            batch.clear()
-    done.added += store.add(batch, embedder)
-    enrolled = set(owners.values())
+            commit()
+    commit()
+    enrolled = store.animals()
     done.missing = [animal for animal in animals if animal not in enrolled]
     return done
+
+
+def _new_photos(animals: Animals, owners: dict[bytes, str], done: Enrolment) -> list[_Photo]:
+    """The photos that the gallery lacks and that only one animal claims. The others are counted in `done`."""
+    photos, claims = [], defaultdict(set)
+    for animal, path in ((animal, path) for animal, found in animals.items() for path in found):
+        try:
+            photos.append(_Photo(animal, path, hashlib.sha256(path.read_bytes()).digest()))
+            claims[photos[-1].digest].add(animal)
+        except OSError as error:
+            done.problems.append(f"{path}: {error.strerror}")
+    new = []
+    for photo in photos:
+        if owners.get(photo.digest) == photo.animal:
+            done.known += 1
+        elif photo.digest in owners:
+            done.problems.append(f"{photo.path}: this photo is already enrolled as {owners[photo.digest]}")
+        elif others := claims[photo.digest] - {photo.animal}:
+            done.problems.append(f"{photo.path}: the same file is also in the folder of {min(others)}")
+        else:
+            new.append(photo)
+    return new

@@ -9,6 +9,7 @@ from datetime import datetime
 from fractions import Fraction
 from functools import partial
 from itertools import count
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -56,10 +57,21 @@ class Frame:
         return image
 
 
+def photo_frame(photo: Source | str | Path) -> Frame:
+    source = photo if isinstance(photo, Source) else Source("photo", str(photo), Path(photo).stem)
+    return Frame(source, partial(read_reduced, source.name))
+
+
+def array_frame(image: np.ndarray) -> Frame:
+    """An image that came from no file."""
+    size = image.shape[1], image.shape[0]
+    return Frame(Source("photo", "", ""), lambda _: (image, size), size=size)
+
+
 def read_frames(source: Source, stop: threading.Event) -> Iterator[Frame]:
     """Every frame of a file, or the newest frames of a live source, until it ends or `stop` is set."""
     if source.kind == "photo":
-        yield Frame(source, partial(read_reduced, source.name))
+        yield photo_frame(source)
     elif source.kind == "live":
         yield from _LiveReader(source).newest(stop)
     else:

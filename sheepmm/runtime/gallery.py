@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from sheepmm.errors import SheepError
-from sheepmm.images import natural_order
+from sheepmm.files import natural_order
 from sheepmm.runtime.align import SIZE
 from sheepmm.runtime.animals import clean_name
 from sheepmm.runtime.embedder import FaceEmbedder

@@ -1,6 +1,5 @@
 """Naming the animals in photos and video."""
 
-import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -12,14 +11,15 @@ import numpy as np
 
 from sheepmm.errors import SheepError
 from sheepmm.faces import Faces
-from sheepmm.runtime.align import SIZE, Placement, cut, whole
-from sheepmm.runtime.crops import WholePhoto, flaw, placements
+from sheepmm.parallel import in_order
+from sheepmm.runtime.align import Placement
+from sheepmm.runtime.crops import WholePhoto, cut_out, flaw, placements
 from sheepmm.runtime.detector import FaceDetector, as_bgr
 from sheepmm.runtime.embedder import FaceEmbedder
+from sheepmm.runtime.frames import Frame, array_frame, photo_frame
 from sheepmm.runtime.gallery import Gallery
 from sheepmm.runtime.matching import NEVER, Flock, Match, Rule, one_face_each
-from sheepmm.runtime.pipeline import Result, detect
-from sheepmm.runtime.sources import Source
+from sheepmm.runtime.pipeline import Result, Sources, detect, search
 from sheepmm.runtime.visits import Look, Visit, Watcher
 
 FIELDS = ("animal", "nearest", "similarity")
@@ -61,20 +61,18 @@ class FaceIdentifier:
 
     @cached_property
     def detector(self) -> FaceDetector | WholePhoto:
-        return WholePhoto() if self.cropped else self._detector or FaceDetector()
+        return WholePhoto(self.embedder.workers) if self.cropped else self._detector or FaceDetector()
 
     def __call__(self, image: np.ndarray | str | Path) -> Identified:
-        pixels = as_bgr(image)
-        faces = self.detector(pixels)
-        return Identified(faces, self._decide(self._look(faces, lambda _: pixels, pixels.shape[1::-1])))
+        frame = photo_frame(image) if isinstance(image, str | Path) else array_frame(as_bgr(image))
+        faces = search(frame, self.detector)
+        return Identified(faces, self._decide(self._look(frame, faces)))
 
-    def identify(
-        self, sources: str | Path | int | Iterable[str | Path | int | Source], on_visit: Callable[[Visit], object] = id
-    ) -> Iterator[Result]:
+    def identify(self, sources: Sources, on_visit: Callable[[Visit], object] = id) -> Iterator[Result]:
         """`detect` over photos, folders, videos or a camera, with the fields and visits of `name`."""
         return self.name(detect(sources, self.detector), on_visit)
 
-    def visits(self, sources: str | Path | int | Iterable[str | Path | int | Source]) -> Iterator[Visit]:
+    def visits(self, sources: Sources) -> Iterator[Visit]:
         """Each visit, soon after it ends."""
         ended: list[Visit] = []
         for _ in self.identify(sources, ended.append):
@@ -84,44 +82,35 @@ class FaceIdentifier:
 
     def name(self, results: Iterable[Result], on_visit: Callable[[Visit], object] = id) -> Iterator[Result]:
         """Add the fields `animal`, `nearest`, `similarity` and, in video, `track`. A photo's face is a visit too."""
-        for source, frames in groupby(results, lambda result: result.frame.source):
-            if source.kind == "photo":
-                for result in frames:
-                    matches = self._decide(self._look(result.faces, result.frame.image, result.frame.size))
-                    for match in matches:
-                        on_visit(Visit(source.name, match.animal, 0, 0, match.similarity, match.nearest, 1))
-                    yield _named(result, matches)
-                continue
-            watcher = Watcher(self.flock, self.rule, on_visit)
-            try:
-                for result in frames:
-                    look = partial(self._look, result.faces, result.frame.image, result.frame.size)
-                    matches, tracks = watcher.see(result, look)
-                    yield _named(result, matches, track=tracks)
-            except SheepError:  # a damaged video still had its visitors
-                watcher.close()
-                raise
-            watcher.close()
+        for video, frames in groupby(results, lambda result: result.frame.index is not None and result.frame.source):
+            yield from (self._name_in_video if video else self._name_in_photos)(frames, on_visit)
 
-    def _look(
-        self,
-        faces: Faces,
-        read: Callable[[int | None], np.ndarray],
-        size: Sequence[int],
-        chosen: Sequence[int] | None = None,
-    ) -> list[Look]:
-        """Embed faces of an image of `size`. `read` gives its pixels, at no less than the long side it is given."""
+    def _name_in_photos(self, results: Iterable[Result], on_visit: Callable[[Visit], object]) -> Iterator[Result]:
+        def decide(result: Result) -> tuple[Result, list[Match]]:
+            return result, self._decide(self._look(result.frame, result.faces))
+
+        for result, matches in in_order(decide, results, self.embedder.workers, self.embedder.workers - 1):
+            for match in matches:
+                on_visit(Visit(result.frame.source.name, match.animal, 0, 0, match.similarity, match.nearest, 1))
+            yield _named(result, matches)
+
+    def _name_in_video(self, results: Iterable[Result], on_visit: Callable[[Visit], object]) -> Iterator[Result]:
+        watcher = Watcher(self.flock, self.rule, on_visit)
+        try:
+            for result in results:
+                matches, tracks = watcher.see(result, partial(self._look, result.frame, result.faces))
+                yield _named(result, matches, track=tracks)
+        except SheepError:  # a damaged video still had its visitors
+            watcher.close()
+            raise
+        watcher.close()
+
+    def _look(self, frame: Frame, faces: Faces, chosen: Sequence[int] | None = None) -> list[Look]:
         faces = faces if chosen is None else faces[np.array(chosen, int)]
         if not len(faces):
             return []
         found = placements(faces, self.detector.point_names)
-        if self.cropped:
-            crops = [whole(read(None))]
-        else:
-            needed = math.ceil(max(size) * 2 * SIZE / min(placement.side for placement in found))
-            image = read(needed if 2 * needed <= max(size) else None)
-            scale = max(image.shape[:2]) / max(size)
-            crops = [cut(image, replace(p, corner=p.corner * scale, edge=p.edge * scale)) for p in found]
+        crops = cut_out(frame, found, self.detector)
         vectors = self.embedder(crops)
         qualities = map(_quality, found, faces.scores, crops)
         return list(map(Look, qualities, vectors, self.flock.similarities(vectors)))

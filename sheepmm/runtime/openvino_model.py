@@ -11,8 +11,8 @@ import numpy as np
 
 from sheepmm.runtime.model_file import ModelFile
 
-FIXED_SHAPES = 6
-"""The most fixed-shape copies of a model. Each takes about 17 MB for `fast`, and 100 MB for `retina_ghost`."""
+FIXED_SHAPES, FIXED_OPERATORS = 6, 4000
+"""The most fixed-shape copies of a model, and operators in them all: each takes about 30 kB for each worker."""
 _COMPILING = threading.Lock()
 
 
@@ -40,16 +40,18 @@ class OpenVINOModel:
     def __init__(self, model: ModelFile, workers: int) -> None:
         self._core = import_openvino().Core()
         self._graph = self._core.read_model(model.data)
+        operators = self._graph.get_ops()
         # OpenVINO keeps float32 from the last convolution to an output. AKConv's coordinates need that precision.
-        self._graph.add_outputs(
-            [op.input_value(1) for op in self._graph.get_ops() if op.get_type_name() == "GridSample"]
-        )
+        self._graph.add_outputs([op.input_value(1) for op in operators if op.get_type_name() == "GridSample"])
         self._any_shape = (*(length or -1 for length in model.description["shape"]), 3)
         self._settings = {"PERFORMANCE_HINT": "LATENCY", "NUM_STREAMS": str(workers), "ENABLE_CPU_PINNING": False}
-        self._patience = 8 if workers == 1 else 128  # several workers mean a batch job, where only the total counts
-        self._most = FIXED_SHAPES
+        self._patience = 8 if workers == 1 else 48  # several workers mean a batch job, where only the total counts
+        self._most = max(1, min(FIXED_SHAPES, FIXED_OPERATORS // len(operators)))
         if model.description["precision"] == "fp32":
             self._settings["INFERENCE_PRECISION_HINT"] = "f32"
+        elif any(op.get_type_name() == "Convert" and op.get_element_type().to_string() == "i8" for op in operators):
+            # OpenVINO's integer kernels get signed activations wrong, and TensorRT takes no others. Compute in floats.
+            self._settings["LP_TRANSFORMS_MODE"] = False
         elif model.description["precision"] == "int8" and _may_have_amx():  # there, INT8 crashes with a free shape
             self._patience, self._most = 1, sys.maxsize
         self._seen: Counter[tuple[int, ...]] = Counter()
@@ -67,12 +69,17 @@ class OpenVINOModel:
             requests[id(compiled)] = compiled.create_infer_request()
         return requests[id(compiled)]
 
+    def _deserves_a_copy(self, shape: tuple[int, ...]) -> bool:
+        fixed = len(self._compiled) - (self._any_shape in self._compiled)
+        return not fixed or (self._seen[shape] >= self._patience and fixed < self._most)
+
     def _choose(self, images: np.ndarray) -> tuple[int, ...]:
         shape = images.shape
+        self._seen[shape] += 1
+        if self._any_shape in self._compiled and (not self._deserves_a_copy(shape) or _COMPILING.locked()):
+            return self._any_shape  # without waiting for another thread's compiling
         with _COMPILING:
-            self._seen[shape] += 1
-            fixed = len(self._compiled.keys() - {self._any_shape})
-            if fixed and shape not in self._compiled and (self._seen[shape] < self._patience or fixed >= self._most):
+            if shape not in self._compiled and not self._deserves_a_copy(shape):
                 shape = self._any_shape
             if shape not in self._compiled:
                 self._graph.reshape(list(shape))

@@ -1,7 +1,4 @@
-"""Results as pictures: drawn photos, annotated videos and face crops.
-
-Each file carries `MARK` as a comment. Only such a file is ever replaced, so no folder is unsafe to write to.
-"""
+"""Results as pictures: drawn photos, annotated videos and face crops. No folder is unsafe to write to."""
 
 import os
 from collections.abc import Sequence
@@ -14,7 +11,7 @@ import numpy as np
 
 from sheepmm.drawing import draw_faces
 from sheepmm.errors import SheepError
-from sheepmm.images import write_image
+from sheepmm.outputs import MARK, require_replaceable, write_picture
 from sheepmm.runtime.frames import Frame
 from sheepmm.runtime.pipeline import Result
 from sheepmm.runtime.sources import Source
@@ -22,21 +19,6 @@ from sheepmm.runtime.tables import partial_path
 
 if TYPE_CHECKING:
     from sheepmm.video import VideoWriter
-
-MARK = "Made by sheepmm from its results"
-
-
-def is_output(path: Path) -> bool:
-    """Whether this file was written by `Drawings` or `Crops`."""
-    with suppress(OSError, SheepError):
-        if path.suffix == ".mp4":
-            from sheepmm.video import Video
-
-            with Video(path) as video:
-                return video.comment == MARK
-        with path.open("rb") as file:
-            return MARK.encode() in file.read(128)
-    return False
 
 
 def output_stems(sources: Sequence[Source]) -> dict[Source, str]:
@@ -74,8 +56,9 @@ class _Folder:
         return {os.path.realpath(source.name) for source in self._stems if not source.address}
 
     def _free(self, path: Path) -> Path:
-        if path.exists() and (os.path.realpath(path) in self._inputs or not is_output(path)):
-            raise SheepError(f"{path}: exists, and is an input or not an earlier output; choose another folder")
+        if path.exists() and os.path.realpath(path) in self._inputs:
+            raise SheepError(f"{path}: is an input; choose another folder")
+        require_replaceable(path)
         return path
 
     def _stem(self, frame: Frame) -> str:
@@ -99,13 +82,17 @@ class Drawings(_Folder):
         self._open.__exit__(*failure)  # type: ignore[arg-type]
 
     def write(self, result: Result) -> None:
+        """Draw a photo. Threads may call this side by side."""
+        if result.frame.time is None:
+            write_picture(self._folder / f"{self._stem(result.frame)}.jpg", _drawn(result), quality=90)
+
+    def record(self, result: Result) -> None:
+        """Draw a video's frame. Give it every result, in order."""
         frame = result.frame
         if self._video and self._video[0] is not frame.source:
             self._video = None
             self._open.close()
-        image = draw_faces(frame.image(), result.faces, result.captions)
         if frame.time is None:
-            write_image(self._folder / f"{self._stem(frame)}.jpg", image, quality=90, comment=MARK)
             return
         if not self._video:
             from sheepmm.video import VideoWriter
@@ -115,17 +102,22 @@ class Drawings(_Folder):
             live = frame.source.kind == "live"
             writer = VideoWriter(path, unfinished, frame.size, stretch=frame.stretch, comment=MARK, live=live)
             self._video = frame.source, self._open.enter_context(writer)
-        self._video[1].write(image, frame.time)
+        self._video[1].write(_drawn(result), frame.time)
+
+
+def _drawn(result: Result) -> np.ndarray:
+    return draw_faces(result.frame.image(), result.faces, result.captions)
 
 
 class Crops(_Folder):
     """Each face's box, at full resolution: PHOTO-face1.jpg, or VIDEO/000123-face1.jpg."""
 
     def write(self, result: Result) -> None:
+        """Threads may call this side by side."""
         frame = result.frame
         stem = self._stem(frame) + ("" if frame.index is None else f"{'-' if frame.clock else '/'}{frame.index:06}")
         for number, box in enumerate(result.faces.boxes, 1):
             x1, y1 = np.floor(box[:2]).clip(0, np.subtract(frame.size, 1)).astype(int)
             x2, y2 = np.maximum(np.ceil(box[2:]), (x1 + 1, y1 + 1)).astype(int)
             path = self._free(self._folder / f"{stem}-face{number}.jpg")
-            write_image(path, frame.image()[y1:y2, x1:x2], comment=MARK)
+            write_picture(path, frame.image()[y1:y2, x1:x2])

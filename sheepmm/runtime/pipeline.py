@@ -1,10 +1,9 @@
 """Running a detector over sources: several frames at once, results in order, in flat memory."""
 
 import threading
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Protocol
 
@@ -12,8 +11,11 @@ import numpy as np
 
 from sheepmm.errors import SheepError
 from sheepmm.faces import Faces
+from sheepmm.parallel import in_order
 from sheepmm.runtime.frames import Frame, read_frames
 from sheepmm.runtime.sources import Source, find_sources
+
+Sources = str | Path | int | Iterable[str | Path | int | Source]
 
 
 class Detector(Protocol):
@@ -25,6 +27,8 @@ class Detector(Protocol):
 
     @property
     def tile(self) -> int | None: ...
+    @property
+    def workers(self) -> int: ...
     @property
     def classes(self) -> Sequence[str]: ...
     @property
@@ -44,7 +48,7 @@ class Result:
 
 
 def detect(
-    sources: str | Path | int | Iterable[str | Path | int | Source],
+    sources: Sources,
     detector: Detector,
     *,
     on_error: Callable[[SheepError], None] | None = None,
@@ -58,27 +62,15 @@ def detect(
     given = [sources] if isinstance(sources, str | Path | int) else list(sources)
     found = [item for item in given if isinstance(item, Source)]
     found += find_sources(item for item in given if not isinstance(item, Source))
-    for job in _jobs(found, detector, stop or threading.Event()):
-        outcome = job.result()
+    frames, workers = _frames(found, stop or threading.Event()), detector.workers
+    ahead = 0 if any(source.kind == "live" for source in found) else 2 * workers  # a queued live frame goes stale
+    for outcome in in_order(partial(_process, detector=detector), frames, workers, ahead):
         if isinstance(outcome, Result):
             yield outcome
         elif on_error:
             on_error(outcome)
         else:
             raise outcome
-
-
-def _jobs(sources: list[Source], detector: Detector, stop: threading.Event) -> Iterator[Future[Result | SheepError]]:
-    """Yield jobs in order, with a few more started behind each. Live frames do not queue: they would go stale."""
-    workers = getattr(detector, "workers", 1)
-    ahead: deque[Future[Result | SheepError]] = deque()
-    with ThreadPoolExecutor(workers) as pool:
-        for frame in _frames(sources, stop):
-            ahead.append(pool.submit(_process, frame, detector))
-            live = isinstance(frame, Frame) and frame.source.kind == "live"
-            while len(ahead) > (0 if live else 2 * workers):
-                yield ahead.popleft()
-        yield from ahead
 
 
 def _frames(sources: list[Source], stop: threading.Event) -> Iterator[Frame | SheepError]:
@@ -96,7 +88,17 @@ def _process(frame: Frame | SheepError, detector: Detector) -> Result | SheepErr
     if isinstance(frame, SheepError):
         return frame
     try:
-        image = frame.image(None if detector.tile else detector.size)
+        image = _view(frame, detector)
     except SheepError as error:
         return error
-    return Result(frame, detector(image).mapped((frame.size[0] / image.shape[1], frame.size[1] / image.shape[0])))
+    return Result(frame, search(frame, detector, image))
+
+
+def _view(frame: Frame, detector: Detector) -> np.ndarray:
+    return frame.image(None if detector.tile else detector.size)
+
+
+def search(frame: Frame, detector: Detector, image: np.ndarray | None = None) -> Faces:
+    """A frame's faces, in its own pixels. `image` is the frame, if it has been decoded already."""
+    image = _view(frame, detector) if image is None else image
+    return detector(image).mapped((frame.size[0] / image.shape[1], frame.size[1] / image.shape[0]))

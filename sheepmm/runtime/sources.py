@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from sheepmm.errors import SheepError
-from sheepmm.images import IMAGE_SUFFIXES, VIDEO_SUFFIXES, list_images, natural_order
+from sheepmm.files import list_files, natural_order
+from sheepmm.images import IMAGE_SUFFIXES, VIDEO_SUFFIXES
 from sheepmm.urls import scrub, without_secrets
 
 if TYPE_CHECKING:
@@ -72,7 +73,7 @@ def _expand(text: str) -> list[Source]:
         return [_stream(url[1].lower(), text[url.end() :])]
     path = os.path.expanduser(text)  # noqa: PTH111 - Path would respell it
     if os.path.isdir(path):  # noqa: PTH112 - Path("") is the current folder
-        files = list_images(path, _MEDIA)
+        files = list_files(path, _MEDIA)
         if not files:
             raise SheepError(f"{text}: no photos or videos in this folder")
         depth = len(Path(path).parts)
@@ -86,7 +87,7 @@ def _expand(text: str) -> list[Source]:
             Source("live", f"camera {text}", f"camera{text}", f"/dev/video{text}" if sys.platform == "linux" else text)
         ]
     matches = sorted(map(Path, glob.glob(path, recursive=True)), key=natural_order)  # noqa: PTH207
-    files = [file for match in matches for file in (list_images(match, _MEDIA) if match.is_dir() else [match])]
+    files = [file for match in matches for file in (list_files(match, _MEDIA) if match.is_dir() else [match])]
     if found := [_file(str(file), file.stem) for file in files if file.suffix.lower() in _MEDIA]:
         return found
     cause = "matches no photo or video" if glob.has_magic(text) else "no such file or folder"

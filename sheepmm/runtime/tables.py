@@ -11,7 +11,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
-from sheepmm.errors import SheepError
+from sheepmm.outputs import in_the_way
 
 STDOUT = "-"
 
@@ -128,7 +128,7 @@ def _holds_table(path: Path, signature: bytes) -> bool:
     with path.open("r+b") as file:  # so that a read-only file is refused now
         start = file.read(len(signature))
     if start and start != signature:
-        raise SheepError(f"{path}: exists, and is not an earlier output of this kind; choose another name")
+        raise in_the_way(path)
     return bool(start)
 
 

@@ -55,7 +55,7 @@ def scene(*faces):
 class SlotDetector:
     """Finds the faces of a `scene`."""
 
-    point_names = POINT_NAMES
+    size, tile, workers, point_names = None, None, 2, POINT_NAMES
 
     def __call__(self, image):
         xs = np.array([x for x in range(16, image.shape[1], 128) if image[64, x + 48].any()])

@@ -41,3 +41,15 @@ def test_every_fault_is_named_and_nothing_else(labelled, scene, tmp_path):
 def test_the_real_set_has_no_problems(shared):
     report = check(shared / "data/faces/val.json")
     assert (report.problems, report.doubts, report.counts["val"]["faces"]) == ([], [], 200)
+
+
+@pytest.mark.parametrize("name", ["sheet.jpg", "sheet.png"])
+def test_a_sheet_replaces_a_sheet_but_never_a_photo(labelled, scene, tmp_path, name):
+    folder, sheet = labelled({"a.jpg": scene(0)}), tmp_path / name
+    check(folder, sheet)
+    check(folder, sheet)
+    write_image(sheet, scene(1))
+    photo = sheet.read_bytes()
+    with pytest.raises(SheepError, match="not an earlier output"):
+        check(folder, sheet)
+    assert sheet.read_bytes() == photo

@@ -1,3 +1,5 @@
+import shutil
+
 import cv2
 import numpy as np
 import pytest
@@ -70,3 +72,14 @@ def test_a_slow_drift_is_measured_from_the_last_kept_frame(tmp_path, scene):
     hashes = [looks.dhash(looks.read_grey(path)[0]) for path in clean(tmp_path / "in", tmp_path / "out").kept]
     assert len(hashes) > 2
     assert min((a ^ b).bit_count() for at, a in enumerate(hashes) for b in hashes[:at]) >= 10
+
+
+def test_a_photo_with_a_sheets_name_is_kept_and_never_replaced(scene, tmp_path):
+    write_image(tmp_path / "lamb-dropped.jpg", scene(0))
+    for name in ("a.jpg", "b.jpg"):
+        write_image(tmp_path / name, scene(1))
+    with pytest.raises(SheepError, match=r"lamb-dropped\.jpg: exists"):
+        clean(tmp_path, tmp_path / "lamb")
+    for _ in range(2):  # the second run meets the first's sheet and list
+        assert [path.name for path in clean(tmp_path, tmp_path / "kept").kept] == ["a.jpg", "lamb-dropped.jpg"]
+        shutil.rmtree(tmp_path / "kept")

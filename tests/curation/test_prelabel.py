@@ -5,6 +5,7 @@ import pytest
 
 from sheepmm.curation.origins import video_of
 from sheepmm.curation.prelabel import prelabel
+from sheepmm.errors import SheepError
 from sheepmm.faces import POINT_NAMES, Faces
 from sheepmm.formats import read_labels
 from sheepmm.images import list_images, read_image, write_image
@@ -14,6 +15,7 @@ class Detector:
     """Finds one face, with a hidden right eye, as surely as the photo is bright or, if `negative`, dark."""
 
     classes, point_names = ("face",), POINT_NAMES
+    size, tile, workers = None, None, 2
 
     def __init__(self, negative=False):
         self.negative = negative
@@ -71,3 +73,18 @@ def test_a_persons_own_file_and_a_bad_photo_are_left_alone(photos):
     result = prelabel(photos, model=Detector())
     assert (photos / "barn_frame0.json").read_text() == "mine"
     assert (len(result.written), len(result.edited), len(result.problems)) == (2, 1, 1)
+
+
+def test_another_cameras_photo_of_the_same_name_is_another_photo(photos, tmp_path):
+    write_image(tmp_path / "other/barn_frame0.png", np.full((48, 64, 3), 222, np.uint8))
+    for source in (photos, tmp_path / "other", photos):
+        prelabel(source, tmp_path / "out", model=Detector())
+    kept = sorted(read_image(photo.path).max() for photo in read_labels(tmp_path / "out").photos)
+    assert kept == [100, 140, 200, 222, 250]
+
+
+def test_a_persons_review_notes_are_kept(photos):
+    (photos / "review.txt").write_text("ask the vet about 12\n")
+    with pytest.raises(SheepError, match=r"review\.txt: exists"):
+        prelabel(photos, model=Detector())
+    assert (photos / "review.txt").read_text() == "ask the vet about 12\n"

@@ -1,6 +1,7 @@
 import json
 import os
 import runpy
+import shutil
 import subprocess
 import sys
 
@@ -16,7 +17,7 @@ from sheepmm.cli import main
 from sheepmm.deploy import export, tensorrt
 from sheepmm.deploy.export import deploy_config, export_model
 from sheepmm.deploy.networks import load_trained
-from sheepmm.images import write_image
+from sheepmm.images import list_images, write_image
 from sheepmm.runtime.backends import Session, available_backends
 from sheepmm.runtime.benchmark import as_batch, difference, pattern
 from sheepmm.runtime.model_file import load_model
@@ -164,6 +165,16 @@ def test_low_precision_shrinks_the_weights(run, tmp_path, target, precision):
     largest = max(tensors, key=lambda tensor: np.prod(tensor.dims))
     assert largest.data_type == {"fp16": onnx.TensorProto.FLOAT16, "int8": onnx.TensorProto.INT8}[precision]
     assert FaceDetector(tmp_path).model.description["precision"] == precision
+
+
+def test_int8_for_tensorrt_also_runs_rightly_on_a_laptop(shared, tmp_path):
+    photos = list_images(shared / "data/faces/train")[::100]
+    for photo in photos:
+        shutil.copy(photo, tmp_path)
+    options = ["--target", "tensorrt", "--precision", "int8", "--calibration", str(tmp_path), "--out", str(tmp_path)]
+    assert main(["export", "fast", *options]) == 0
+    exact, rounded = FaceDetector("fast", 0.001), FaceDetector(tmp_path, 0.001)
+    assert np.mean([abs(exact(photo).scores[0] - rounded(photo).scores[0]) for photo in photos]) < 0.02
 
 
 def test_batch_of_one_with_a_fixed_float_input(run, tmp_path, capsys):

@@ -95,6 +95,6 @@ def test_show_dir_keeps_namesakes_apart_reads_avif_and_never_replaces_a_photo(tm
 
     show("out"), show("out")
     assert all(read_image(tmp_path / "out" / name).any() for name in ("a/1.jpg", "b/1.jpg", "c.jpg"))
-    with pytest.raises(SheepError, match="not an earlier drawing"):
+    with pytest.raises(SheepError, match="not an earlier output"):
         show("photos")
     assert not read_image(paths[0]).any()
