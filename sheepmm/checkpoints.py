@@ -14,6 +14,7 @@ from mmengine.utils import digit_version
 
 from sheepmm.errors import SheepError
 from sheepmm.files import replacing
+from sheepmm.outputs import in_the_way
 from sheepmm.weights import checkpoints_in, find_checkpoint
 
 FORMAT_KEY = "sheepmm_format"
@@ -135,6 +136,8 @@ def publish(source: str | Path, target: Path) -> None:
     path = find_checkpoint(source)
     if target.exists() and (target.samefile(path) or target in checkpoints_in(target.parent)):
         raise SheepError(f"{target}: this would overwrite a training checkpoint. Choose another name.")
+    if target.exists() and target.suffix.lower() not in (".pth", ".pt"):
+        raise in_the_way(target)
     checkpoint = read_checkpoint(path)
     if "state_dict" not in checkpoint:
         raise SheepError(f"{path}: not an mmengine checkpoint: it has no state_dict.")

@@ -8,6 +8,8 @@ from pathlib import Path
 
 from sheepmm.errors import SheepError
 
+SCRATCH = ".partial-"
+"""How the name of an unfinished file or folder starts."""
 _HIDDEN = (".", "lost+found", "$RECYCLE.BIN", "System Volume Information", "@eaDir")  # the last: a NAS's thumbnails
 
 
@@ -38,17 +40,26 @@ def natural_order(path: str | Path) -> str:
 
 
 @contextmanager
+def writing_to(path: str | Path) -> Iterator[None]:
+    """Name `path` in an OSError that names no file, as a full disk's does, or only a scratch file."""
+    try:
+        yield
+    except OSError as error:
+        named = error.filename2 or error.filename
+        if not error.errno or (named and SCRATCH not in str(named)):
+            raise
+        raise OSError(error.errno, error.strerror, str(path)) from None
+
+
+@contextmanager
 def replacing(path: str | Path) -> Iterator[Path]:
     """Yield a scratch path, with the same suffix, that takes the place of `path` if the block succeeds."""
     path = Path(path)
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".partial-{os.getpid()}-{path.name}")
+    scratch = path.with_name(f"{SCRATCH}{os.getpid()}-{path.name}")
     try:
-        yield scratch
-        scratch.replace(path)
-    except OSError as error:
-        if error.errno and (not error.filename or str(error.filename) == str(scratch)):
-            error.filename, error.filename2 = str(path), None  # the user knows nothing of the scratch file
-        raise
+        with writing_to(path):
+            yield scratch
+            scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)

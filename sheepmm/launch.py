@@ -1,12 +1,7 @@
-"""What the training and testing scripts share. No torch here: a mistake is reported before that slow import."""
+"""From a command line to a config. No torch here: a mistake is reported before that slow import."""
 
 import argparse
-import os
-import signal
-import sys
-import traceback
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,6 +14,7 @@ if TYPE_CHECKING:
 _PACKAGE = Path(__file__).parent
 MIM_FOLDER = _PACKAGE / ".mim" if (_PACKAGE / ".mim").is_dir() else _PACKAGE.parent
 """Where configs/ and model-index.yml are: inside an installed package, or beside one that runs from its clone."""
+CONFIGS = MIM_FOLDER / "configs"
 
 
 def make_parser(description: str | None) -> argparse.ArgumentParser:
@@ -39,7 +35,7 @@ def add_cfg_options(parser: argparse.ArgumentParser) -> None:
 
 def find_config(path: Path) -> Path:
     """The file or else, as with mim, the shipped config whose path ends that way: fast_cpu.py, configs/demo.py."""
-    shipped = (MIM_FOLDER / "configs").rglob("*.py")
+    shipped = CONFIGS.rglob("*.py")
     found = path if path.exists() else next((x for x in shipped if x.parts[-len(path.parts) :] == path.parts), path)
     if not found.is_file():
         raise SheepError(f"{path}: no such config file.")
@@ -102,41 +98,3 @@ def require_data(cfg: "Config", *loaders: str) -> None:
                 "or try configs/demo.py, which needs no data"
             )
             raise SheepError(f"No data at {path}. Set {advice}.")
-
-
-def _abort_mim() -> None:
-    """mim answers a script's failure with a traceback of its own, but an interrupt with "Aborted!" and status 1."""
-    with suppress(OSError):
-        parent = os.getppid()
-        words = Path(f"/proc/{parent}/cmdline").read_text(errors="replace").split("\0")
-        for program, command in (words[1:3], words[2:4]) if len(words) > 3 else ():  # python [-m] mim train
-            if Path(program).name == "mim" and command in ("train", "test"):
-                os.kill(parent, signal.SIGINT)
-
-
-def _fail(message: str) -> None:
-    print(f"error: {message}", file=sys.stderr, flush=True)
-    _abort_mim()
-    sys.exit(1)
-
-
-@contextmanager
-def one_line_errors() -> Iterator[None]:
-    if hasattr(os, "register_at_fork"):
-        # After Ctrl-C mim kills its script at once, and a loader's worker would wait for ever to hand over a batch.
-        os.register_at_fork(after_in_child=lambda: signal.signal(signal.SIGINT, lambda *_: os._exit(0)))
-    try:
-        yield
-    except (SheepError, OSError) as error:
-        # A data loader's worker re-raises with its whole traceback as the message; the cause is the last line.
-        _fail(str(error).strip().rpartition("\n")[2].removeprefix("sheepmm.errors.SheepError: "))
-    except (KeyError, TypeError) as error:
-        if Path(traceback.extract_tb(error.__traceback__)[-1].filename).name != "build_functions.py":
-            raise
-        _fail(f"in the config: {str(error.args[0]).partition('. ')[0]}")  # mmengine met an unknown type or argument
-    except KeyboardInterrupt:
-        sys.exit(130)
-    except ImportError as error:
-        if "cv2" not in str(error.path):  # pip installs mmengine's opencv-python over ours, and that one needs libGL
-            raise
-        _fail(f"OpenCV does not load ({error}). Run: pip install --force-reinstall --no-deps opencv-python-headless")

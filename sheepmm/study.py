@@ -21,6 +21,7 @@ from scipy.special import stdtrit
 
 from sheepmm.errors import SheepError
 from sheepmm.files import replacing
+from sheepmm.formats.source import read_json
 from sheepmm.parallel import usable_cores
 from sheepmm.weights import latest_checkpoint
 
@@ -122,7 +123,7 @@ def summary(values: Sequence[float]) -> str:
 
 def write_results(folder: Path) -> str:
     """Write table.md and results.json from every finished run in `folder`, and return the table."""
-    records = [json.loads(path.read_text()) for path in folder.glob(f"*/seed_*/{RESULT}")]
+    records = [read_json(path) for path in folder.glob(f"*/seed_*/{RESULT}")]
     if not records:
         raise SheepError(f"{folder} holds no finished run.")
     records.sort(key=lambda record: (record["config"], record["seed"]))

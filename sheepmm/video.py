@@ -13,6 +13,7 @@ import numpy as np
 from av.video.reformatter import VideoReformatter
 
 from sheepmm.errors import SheepError
+from sheepmm.files import writing_to
 from sheepmm.images import fit, scaled_size
 
 _TICK = Fraction(1, 90_000)
@@ -168,7 +169,7 @@ class VideoWriter:
 
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
         try:
-            with self._container:
+            with writing_to(self._unfinished), self._container:
                 self._container.mux(self._stream.encode())
         except (OSError, av.FFmpegError):  # an MP4 without its index is no use
             with suppress(OSError):
@@ -184,4 +185,5 @@ class VideoWriter:
         frame = av.VideoFrame.from_ndarray(even, "bgr24")
         self._last = max(self._last + 1, round(time / _TICK))
         frame.pts, frame.time_base = self._last, _TICK
-        self._container.mux(self._stream.encode(frame))
+        with writing_to(self._unfinished):
+            self._container.mux(self._stream.encode(frame))

@@ -12,7 +12,8 @@ from functools import partial
 import pytest
 from mmengine import Registry
 
-from sheepmm import launch
+from sheepmm.models.layers import MSDA
+from sheepmm.script_errors import one_line_errors
 
 SHORT = [
     "--cfg-options",
@@ -80,6 +81,8 @@ def test_without_data_mim_stops_with_one_line(tmp_path):
         ("train", ["{configs}/demo.py", "--resume", "absent.pth"], "absent.pth: no such checkpoint"),
         ("train", ["{configs}/demo.py", "--cfg-options", "load_from"], "takes KEY=VALUE"),
         ("test", ["{configs}/demo.py", "."], "holds no checkpoint"),
+        ("test", ["sheepfacenet_rec.py", "sheepfacenet_rec", "--show-dir", "a"], "are for detectors"),
+        ("deploy", ["demo.py", "demo.py", "fast", "{configs}/../docs/demo.jpg"], "defines no codebase_config"),
     ],
 )
 def test_mistakes_get_one_line_before_torch_loads(repo, tmp_path, tool, words, message):
@@ -93,11 +96,23 @@ def test_mistakes_get_one_line_before_torch_loads(repo, tmp_path, tool, words, m
 
 
 def test_a_misspelt_type_gets_one_line_but_a_bug_keeps_its_traceback(capsys):
-    with pytest.raises(SystemExit), launch.one_line_errors():
+    with pytest.raises(SystemExit), one_line_errors():
         Registry("model", scope="mine").build(dict(type="Ghostnett"))
     assert capsys.readouterr().err == "error: in the config: Ghostnett is not in the mine::model registry\n"
-    with pytest.raises(KeyError), launch.one_line_errors():
+    with pytest.raises(KeyError), one_line_errors():
         raise KeyError("bug")
+
+
+def test_a_wrong_value_gets_one_line_but_a_users_own_class_keeps_its_traceback(capsys):
+    class Mine:
+        def __init__(self):
+            raise ValueError("bug")
+
+    with pytest.raises(SystemExit), one_line_errors():
+        Registry("model", scope="mine").build(dict(type=MSDA, in_channels=7))
+    assert re.fullmatch(r"error: in the config: MSDA cannot .* \(msda\.py, line \d+\)\n", capsys.readouterr().err)
+    with pytest.raises(ValueError, match="bug"), one_line_errors():
+        Registry("model", scope="mine").build(dict(type=Mine))
 
 
 def test_mim_can_tell_the_configs_apart(repo):

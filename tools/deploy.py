@@ -5,6 +5,7 @@ from pathlib import Path
 
 from sheepmm import launch
 from sheepmm.errors import SheepError
+from sheepmm.script_errors import one_line_errors
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -85,5 +86,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    with launch.one_line_errors():
+    with one_line_errors():
         main()

@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from sheepmm import launch
+from sheepmm.script_errors import one_line_errors
 
 
 def main() -> None:
@@ -20,5 +21,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    with launch.one_line_errors():
+    with one_line_errors():
         main()

@@ -8,8 +8,9 @@ from mmengine import Config
 
 from sheepmm import launch, study
 from sheepmm.errors import SheepError
+from sheepmm.script_errors import one_line_errors
 
-ROWS = launch.MIM_FOLDER / "configs" / "study"
+ROWS = launch.CONFIGS / "study"
 
 
 def parse() -> argparse.Namespace:
@@ -60,5 +61,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    with launch.one_line_errors():
+    with one_line_errors():
         main()

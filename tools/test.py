@@ -3,6 +3,8 @@
 from pathlib import Path
 
 from sheepmm import launch
+from sheepmm.errors import SheepError
+from sheepmm.script_errors import one_line_errors
 
 
 def main() -> None:
@@ -15,6 +17,8 @@ def main() -> None:
     args = parser.parse_args()
 
     cfg = launch.read_run(args)
+    if (args.show_dir or args.report) and cfg.model.get("type") == "SheepFaceNetRec":
+        raise SheepError("--show-dir and --report are for detectors. For a recogniser, use `sheepmm identify --draw`.")
     launch.require_data(cfg, "test_dataloader")
     cfg.resume = False
     cfg.load_from = launch.locate(args.checkpoint or cfg.work_dir)
@@ -31,5 +35,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    with launch.one_line_errors():
+    with one_line_errors():
         main()

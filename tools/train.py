@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from sheepmm import launch
+from sheepmm.script_errors import one_line_errors
 from sheepmm.weights import latest_checkpoint
 
 
@@ -39,5 +40,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    with launch.one_line_errors():
+    with one_line_errors():
         main()

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import NoReturn
 
-from sheepmm.errors import SheepError
+from sheepmm.errors import complain, describe
 from sheepmm.urls import scrub
 
 COMMANDS = {
@@ -16,6 +16,7 @@ COMMANDS = {
     "enroll": ("sheepmm.cli.enroll", "add animals to a gallery"),
     "gallery": ("sheepmm.cli.gallery", "list, rename and remove a gallery's animals"),
     "data": ("sheepmm.cli.data", "turn video into a training set; check and convert labels"),
+    "configs": ("sheepmm.cli.configs", "copy the shipped configs, to change them or inherit from them"),
     "export": ("sheepmm.cli.export", "export a checkpoint for ONNX Runtime, OpenVINO or TensorRT"),
     "benchmark": ("sheepmm.cli.benchmark", "time a model on the backends present"),
 }
@@ -29,9 +30,18 @@ class _Parser(argparse.ArgumentParser):
         super().error(scrub(message))  # it quotes stray arguments, which may be a camera's address
 
 
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> NoReturn:
+        from importlib.metadata import version  # would double the time of --help
+
+        print("sheepmm", version("sheepmm"))
+        parser.exit()
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else list(argv)
     parser = _Parser(prog="sheepmm", description="Find sheep and goat faces, and tell them apart.")
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     try:
         for name, (module_name, summary) in COMMANDS.items():
@@ -45,15 +55,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         return status
     except BrokenPipeError:  # `| head` has seen enough; keep Python's last flush from complaining
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    except (SheepError, OSError) as error:
-        print(f"sheepmm: {describe(error)}", file=sys.stderr)
+    except Exception as error:
+        if (problem := describe(error)) is None:
+            raise
+        complain(problem)
     except KeyboardInterrupt:
         return INTERRUPTED
     return 1
-
-
-def describe(error: Exception) -> str:
-    """The error as `file: cause`."""
-    if isinstance(error, OSError) and error.strerror:
-        return f"{error.filename2 or error.filename}: {error.strerror}" if error.filename else error.strerror
-    return str(error)

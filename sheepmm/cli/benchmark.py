@@ -7,13 +7,17 @@ from pathlib import Path
 
 import numpy as np
 
+from sheepmm.cli.options import add_backend, add_model, add_reading_arguments, reading
 from sheepmm.errors import SheepError
 from sheepmm.formats import Labels, read_labels
 from sheepmm.images import list_images, read_image
-from sheepmm.runtime.backends import BACKENDS, Session, available_backends
+from sheepmm.runtime.backends import Session, available_backends
 from sheepmm.runtime.benchmark import TOLERANCE, accuracy, as_batch, difference, median_ms, pattern
 from sheepmm.runtime.detector import FaceDetector
+from sheepmm.runtime.frames import photo_frame
 from sheepmm.runtime.model_file import ModelFile, load_model
+from sheepmm.runtime.pipeline import search
+from sheepmm.weights import RECOGNIZER
 
 TIMED_PHOTOS = 200
 TIMED_BYTES = 2**28
@@ -23,15 +27,17 @@ CHECKED_PHOTOS = 8
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("photos", nargs="*", type=Path, metavar="PHOTO", help="photos or folders (default: a 1280x720 test pattern)")
-    add("--model", default="fast", metavar="NAME|PATH", help="a detector or a recogniser (default: fast)")
-    add("--backend", choices=("auto", *BACKENDS), help="only this one (default: each that is present)")
+    add_model(parser)
+    add("--recognizer", dest="model", metavar="NAME|PATH", help=f"time a recogniser instead, such as {RECOGNIZER}")
+    add_backend(parser, None)
     add("--labels", type=Path, metavar="FILE", help="also score the detector on these labelled photos")
     add("--seconds", type=float, default=2, help="how long to time each backend (default 2)")
+    add_reading_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     model = load_model(args.model, "detect" if args.labels else None)
-    labels = read_labels(args.labels) if args.labels else None
+    labels = read_labels(args.labels, **reading(args)) if args.labels else None
     paths = [photo for path in args.photos for photo in (list_images(path) if path.is_dir() else [path])]
     paths = paths or [photo.path for photo in (labels.photos if labels else [])]
     if not paths and (args.photos or labels):
@@ -78,5 +84,5 @@ def _embedder(session: Session, model: ModelFile) -> Callable[[np.ndarray], np.n
 
 def _score(detector: FaceDetector, labels: Labels) -> dict[str, float]:
     detector.score = detector.model.description["least_score"]
-    found = [detector(photo.path) for photo in labels.photos]
+    found = [search(photo_frame(photo.path), detector) for photo in labels.photos]
     return accuracy(found, labels, detector.classes, detector.point_names)

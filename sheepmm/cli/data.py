@@ -1,13 +1,12 @@
 """`sheepmm data`: from video to a training set."""
 
 import argparse
-import re
-import sys
 from collections import Counter
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from sheepmm.cli.options import add_detector_arguments
+from sheepmm.cli.options import add_detector_arguments, add_reading_arguments, listed, reading
+from sheepmm.errors import complain
 
 if TYPE_CHECKING:
     from sheepmm.formats import Labels
@@ -24,6 +23,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         subparser = steps.add_parser(function.__name__.lstrip("_"), help=summary, description=summary)
         subparser.set_defaults(step=function)
         return subparser
+
+    def reading_step(function: Callable[[argparse.Namespace], int]) -> Callable[..., object]:
+        add_reading_arguments(subparser := step(function))
+        return subparser.add_argument
 
     add: Callable[..., object] = step(_frames).add_argument
     add("source", nargs="+", metavar="VIDEO", help="a video, or a folder of them")
@@ -47,17 +50,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add_detector_arguments(label)
 
-    add = _reading_options(step(_check))
+    add = reading_step(_check)
     add("source", metavar="SRC", help=_LABELS)
     add("--sheet", default="sheepmm-check.jpg", metavar="FILE", help="where to draw samples (default %(default)s)")
 
-    add = _reading_options(step(_convert))
+    add = reading_step(_convert)
     add("source", metavar="SRC", help=_LABELS)
     add("destination", metavar="DST", help="a new folder; or a .json, .txt or .xml file, for the labels alone")
     add("--to", required=True, type=str.lower, choices=FORMATS, help="the format to write")
     add("--no-photos", action="store_true", help="do not copy the photos")
 
-    add = _reading_options(step(_split))
+    add = reading_step(_split)
     add("source", nargs="+", metavar="SRC", help=_LABELS)
     add("destination", metavar="DST", help="a new folder, for SHEEPMM_DATA")
     add("--ratio", default="8:2", help="train:val, or train:val:test as in 6:3:1 (default 8:2)")
@@ -65,45 +68,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--by-time", action="store_true", help="cut each video in time, when there are too few to keep whole")
     add("--group", metavar="REGEX", help="also keep together photos whose names give the same match")
 
-    add = _reading_options(step(_augment))
+    add = reading_step(_augment)
     add("source", metavar="SRC", help="a folder that `split` wrote")
     add("destination", metavar="DST", help="a new folder, for SHEEPMM_DATA")
-    add("--splits", type=_listed, default=["train"], metavar="A,B", help="(default train; the paper: train,val)")
+    add("--splits", type=listed, default=["train"], metavar="A,B", help="(default train; the paper: train,val)")
     add("--seed", type=int, default=0, help="(default 0)")
 
 
 def run(args: argparse.Namespace) -> int:
     return args.step(args)
-
-
-def _reading_options(parser: argparse.ArgumentParser) -> Callable[..., object]:
-    add = parser.add_argument_group("reading labels").add_argument
-    add("--images", metavar="FOLDER", help="the photos, if they are not where the format keeps them")
-    add(
-        "--rename",
-        type=_renaming,
-        action="append",
-        default=[],
-        metavar="OLD=NEW",
-        help="what a label means, as in head=face; OLD= leaves it out. Repeat as needed",
-    )
-    add("--points", type=_listed, default=[], metavar="A,B,C", help="the order of points that a file does not name")
-    return parser.add_argument
-
-
-def _listed(text: str) -> list[str]:
-    return re.split(r"\s*[,，;]\s*", text.strip())
-
-
-def _renaming(text: str) -> tuple[str, str]:
-    old, equals, new = text.rpartition("=")
-    if not equals:
-        raise argparse.ArgumentTypeError(f"{text!r} is not OLD=NEW")
-    return old, new.strip()
-
-
-def _reading(args: argparse.Namespace) -> dict[str, Any]:
-    return {"images": args.images, "rename": dict(args.rename), "points": args.points}
 
 
 def _summarise(labels: "Labels", destination: str) -> int:
@@ -147,7 +120,7 @@ def _label(args: argparse.Namespace) -> int:
     if result.written:
         print(f"correct them with `labelme {folder}`; review.txt there lists the least certain first")
     for problem in result.problems:
-        print(f"sheepmm: {problem}", file=sys.stderr)
+        complain(problem)
     return int(bool(result.problems))
 
 
@@ -155,7 +128,7 @@ def _check(args: argparse.Namespace) -> int:
     """count a labelled set, draw samples and name its problems"""
     from sheepmm.curation.check import check
 
-    report = check(args.source, args.sheet, **_reading(args))
+    report = check(args.source, args.sheet, **reading(args))
     print(report)
     return int(bool(report.problems))
 
@@ -164,7 +137,7 @@ def _convert(args: argparse.Namespace) -> int:
     """write labels in another format"""
     from sheepmm.formats import convert
 
-    labels = convert(args.source, args.destination, args.to, photos=not args.no_photos, **_reading(args))
+    labels = convert(args.source, args.destination, args.to, photos=not args.no_photos, **reading(args))
     return _summarise(labels, args.destination)
 
 
@@ -173,12 +146,12 @@ def _split(args: argparse.Namespace) -> int:
     from sheepmm.curation.split import split
 
     options = {key: getattr(args, key) for key in ("ratio", "seed", "by_time", "group")}
-    return _summarise(split(args.source, args.destination, **options, **_reading(args)), args.destination)
+    return _summarise(split(args.source, args.destination, **options, **reading(args)), args.destination)
 
 
 def _augment(args: argparse.Namespace) -> int:
     """add the paper's five altered copies of each training photo"""
     from sheepmm.curation.copies import augment
 
-    labels = augment(args.source, args.destination, splits=args.splits, seed=args.seed, **_reading(args))
+    labels = augment(args.source, args.destination, splits=args.splits, seed=args.seed, **reading(args))
     return _summarise(labels, args.destination)

@@ -4,8 +4,8 @@ import argparse
 import sys
 from functools import partial
 
-from sheepmm.cli.options import add_detector_arguments, make_detector
-from sheepmm.cli.recognition import add_recognition_arguments
+from sheepmm.cli.options import add_detector_arguments, add_quiet, add_recognition_arguments, make_detector
+from sheepmm.errors import complain
 from sheepmm.parallel import progress, usual_workers
 from sheepmm.runtime.embedder import FaceEmbedder
 from sheepmm.runtime.enrolment import enroll
@@ -15,7 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folder", metavar="FOLDER", help="a subfolder for each animal, named after it, with its photos")
     add_recognition_arguments(parser)
     add_detector_arguments(parser)
-    parser.add_argument("--quiet", action="store_true", help="no progress and no summary")
+    add_quiet(parser)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -28,7 +28,7 @@ def run(args: argparse.Namespace) -> int:
         progress=iter if args.quiet else partial(progress, title="enroll"),
     )
     for problem in (*done.problems, *(f"{name} is not enrolled: it has no usable photo" for name in done.missing)):
-        print(f"sheepmm: {problem}", file=sys.stderr)
+        complain(problem)
     if not args.quiet:
         counts = f"{done.added:,} added, {done.known:,} already there, {len(done.problems):,} not used"
         print(f"Photos in {args.gallery}: {counts}", file=sys.stderr)

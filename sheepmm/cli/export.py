@@ -17,17 +17,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "config",
         nargs="?",
         type=Path,
-        help="the config that trained the model (default: the run's or shipped model's own)",
+        metavar="CONFIG",
+        help="by default, the run's or shipped model's own",
     )
-    add("checkpoint", help="a .pth file, a run's folder or a shipped model's name")
-    add("--target", choices=BACKENDS, default="onnxruntime", help="default: onnxruntime")
+    add("checkpoint", metavar="CHECKPOINT", help="a .pth file, a run's folder or a shipped model's name")
+    add("--target", type=str.lower, choices=BACKENDS, default="onnxruntime", help="default: onnxruntime")
     add("--out", type=Path, required=True, metavar="DIR", help="the folder for end2end.onnx")
-    add("--precision", choices=("fp32", "fp16", "int8"), default="fp32", help="default: fp32")
+    add("--precision", type=str.lower, choices=("fp32", "fp16", "int8"), default="fp32", help="default: fp32")
     add("--calibration", type=Path, metavar="FOLDER", help="photos like the ones it will see; int8 needs them")
     add("--batch", choices=("dynamic", "1"), default="dynamic", help="default: dynamic")
     add("--shape", type=int, nargs=2, metavar=("WIDTH", "HEIGHT"), help="fix a detector's input (default: any shape)")
     add("--float-input", action="store_true", help="take float32 pixels in place of uint8, for DeepStream")
-    add("--photo", type=Path, help="compare with PyTorch on this photo (default: a test pattern)")
+    add("--photo", type=Path, metavar="FILE", help="compare with PyTorch on this photo (default: a test pattern)")
     launch.add_cfg_options(parser)
 
 

@@ -2,6 +2,7 @@
 
 import argparse
 
+from sheepmm.cli.options import add_gallery
 from sheepmm.runtime.gallery import Gallery
 
 
@@ -15,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     remove = actions.add_parser("remove", help="remove animals, with their crops")
     remove.add_argument("names", nargs="+", metavar="NAME")
     for action in (listing, rename, remove):
-        action.add_argument("--gallery", required=True, metavar="FLOCK.db", help="the file of enrolled animals")
+        add_gallery(action)
 
 
 def run(args: argparse.Namespace) -> int:

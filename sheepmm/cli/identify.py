@@ -6,8 +6,8 @@ from dataclasses import fields
 from datetime import datetime
 from functools import partial
 
+from sheepmm.cli.options import add_recognition_arguments
 from sheepmm.cli.pipeline import add_pipeline_arguments, chosen_sources, run_pipeline, workers_for
-from sheepmm.cli.recognition import add_recognition_arguments
 from sheepmm.runtime.embedder import FaceEmbedder
 from sheepmm.runtime.identifier import FIELDS, FaceIdentifier
 from sheepmm.runtime.tables import CsvTable

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import cv2
 
-from sheepmm.cli.options import add_detector_arguments, make_detector
+from sheepmm.cli.options import add_detector_arguments, add_quiet, make_detector
 from sheepmm.cli.progress import Progress
 from sheepmm.errors import SheepError
 from sheepmm.outputs import is_output
@@ -36,7 +36,7 @@ def add_pipeline_arguments(parser: argparse.ArgumentParser) -> None:
     add("--csv", metavar="OUT.csv", help="a table for spreadsheets; - is standard output")
     add("--draw", type=Path, metavar="DIR", help="photos and videos with the faces drawn on")
     add("--crops", type=Path, metavar="DIR", help="each face as a photo of its own")
-    parser.add_argument("--quiet", action="store_true", help="no progress and no summary")
+    add_quiet(parser)
 
 
 def run_pipeline(

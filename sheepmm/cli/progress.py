@@ -5,7 +5,7 @@ import time
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from sheepmm.errors import SheepError
+from sheepmm.errors import SheepError, complain
 from sheepmm.runtime.pipeline import Result
 from sheepmm.runtime.sources import Source
 
@@ -45,7 +45,7 @@ class Progress:
         self.skipped += 1
         if self._bar is not None:
             self._bar.clear()
-        print(f"sheepmm: {error}", file=sys.stderr)
+        complain(error)
 
     def summarise(self, *, stopped: bool) -> None:
         self.close()

@@ -1,10 +1,10 @@
 """The first paper's offline augmentation: five altered copies beside each photo."""
 
-import tempfile
 from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from sheepmm.augment import LEAST_INSIDE
 from sheepmm.curation.origins import copy_name
 from sheepmm.errors import SheepError
 from sheepmm.formats import Face, Labels, Photo, read_labels, write_labels
-from sheepmm.formats.destination import require_empty
+from sheepmm.formats.destination import filling, require_empty
 from sheepmm.formats.labels import refuse
 from sheepmm.formats.writing import unpacked
 from sheepmm.images import read_image, write_image
@@ -46,7 +46,7 @@ def augment(
             f"{source}: it has no {min(absent)} split. Run `sheepmm data split` first, so that no copy reaches val"
         )
     chosen = [(number, photo) for number, photo in enumerate(labels.photos) if photo.split in splits]
-    with unpacked(labels), tempfile.TemporaryDirectory() as scratch:
+    with unpacked(labels), filling(Path(destination)) as folder, TemporaryDirectory(prefix=".", dir=folder) as scratch:
         problems = [f"{photo.path}: the photo is missing" for photo in labels.photos if not photo.path.is_file()]
         refuse(problems)
         results = each(partial(_copies, labels.point_names, seed, Path(scratch)), chosen)
@@ -56,7 +56,7 @@ def augment(
             else:
                 labels.photos += result
         refuse(problems)
-        labels.notes += write_labels(labels, destination, "coco")
+        labels.notes += write_labels(labels, folder, "coco")
     return labels
 
 

@@ -22,6 +22,7 @@ from sheepmm.parallel import progress, usual_workers
 from sheepmm.runtime.detector import FaceDetector
 from sheepmm.runtime.pipeline import Detector, Result, detect
 from sheepmm.runtime.sources import Source
+from sheepmm.weights import DETECTOR
 
 _SEAL = re.compile(rb', "seal": "([0-9a-f]{64})"(?=}\Z)')
 _NOT_IN_LABELME = {".heic", ".heif", ".avif"}
@@ -41,7 +42,7 @@ def prelabel(
     source: str | Path,
     destination: str | Path | None = None,
     *,
-    model: str | Path | Detector = "fast",
+    model: str | Path | Detector = DETECTOR,
     score: float = 0.5,
     **detecting: Any,
 ) -> Prelabelled:

@@ -19,9 +19,9 @@ from mmengine.utils import digit_version
 from sheepmm.deploy import graph, tensorrt
 from sheepmm.deploy.networks import Exportable, load_trained
 from sheepmm.errors import SheepError
-from sheepmm.files import replacing
+from sheepmm.files import SCRATCH, replacing, writing_to
 from sheepmm.images import list_images, read_image
-from sheepmm.launch import MIM_FOLDER
+from sheepmm.launch import CONFIGS
 from sheepmm.models import fold
 from sheepmm.runtime.backends import BACKENDS, Session, available_backends
 from sheepmm.runtime.benchmark import TOLERANCE, as_batch, difference, pattern
@@ -38,7 +38,7 @@ _TORCH: Tracer = partial(torch.onnx.export, **TORCHSCRIPT)  # type: ignore[arg-t
 
 
 def deploy_config(target: str, precision: str = "fp32") -> Config:
-    return Config.fromfile(MIM_FOLDER / "configs" / "deploy" / f"{target}_{precision}.py")
+    return Config.fromfile(CONFIGS / "deploy" / f"{target}_{precision}.py")
 
 
 def export_model(
@@ -111,7 +111,7 @@ def convert(path: Path, target: str) -> str:
     if target not in available_backends():
         return "OpenVINO is not installed here, so the model was checked on ONNX Runtime and no IR was written."
     ov, model = import_openvino(), load_model(path)
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".partial-") as scratch:
+    with writing_to(path.parent), tempfile.TemporaryDirectory(dir=path.parent, prefix=SCRATCH) as scratch:
         ir = Path(scratch, path.name).with_suffix(".xml")
         ov.save_model(ov.Core().read_model(model.data), str(ir), model.description["precision"] == "fp16")
         for part in (ir.with_suffix(".bin"), ir):
@@ -153,7 +153,7 @@ def _trace(
     tracer: Tracer, model: Exportable, batch: np.ndarray, deploy_cfg: Config, shape: list[int | None]
 ) -> onnx.ModelProto:
     free = {axis: name for axis, name in enumerate(("batch", "height", "width")) if shape[axis] is None}
-    with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings():
+    with tempfile.TemporaryDirectory() as scratch, writing_to(scratch), warnings.catch_warnings():
         warnings.simplefilter("ignore")  # the tracer's doubts are settled by running the result
         tracer(
             model,

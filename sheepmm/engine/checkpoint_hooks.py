@@ -15,7 +15,7 @@ from mmengine.registry import HOOKS
 from mmengine.runner import Runner
 
 from sheepmm.checkpoints import FORMAT_KEY, FORMAT_VERSION, require_fit
-from sheepmm.files import replacing
+from sheepmm.files import SCRATCH, replacing
 from sheepmm.weights import checkpoints_in, latest_checkpoint
 
 
@@ -85,7 +85,7 @@ class SafeCheckpointHook(CheckpointHook):
         outdated = {path.resolve() for path in self.file_backend.outdated}
         self.file_backend.outdated.clear()
         if is_main_process():
-            for path in (*outdated.intersection(self.folder.glob("*.pth")), *self.folder.glob(".partial-*.pth")):
+            for path in (*outdated.intersection(self.folder.glob("*.pth")), *self.folder.glob(f"{SCRATCH}*.pth")):
                 path.unlink()
 
 

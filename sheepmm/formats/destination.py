@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from sheepmm.errors import SheepError
+from sheepmm.files import SCRATCH, writing_to
 
 
 def require_empty(folder: Path) -> None:
@@ -21,10 +22,11 @@ def filling(folder: Path) -> Iterator[Path]:
     require_empty(folder)
     made = not folder.exists()
     folder.mkdir(parents=True, exist_ok=True)
-    scratch = folder / f".partial-{os.getpid()}"
+    scratch = folder / f"{SCRATCH}{os.getpid()}"
     try:
-        scratch.mkdir()
-        yield scratch
+        with writing_to(folder):
+            scratch.mkdir()
+            yield scratch
         for path in scratch.iterdir():
             path.rename(folder / path.name)
         made = False

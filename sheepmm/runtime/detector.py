@@ -13,6 +13,7 @@ from sheepmm.images import fit, pad_to, read_image
 from sheepmm.runtime.backends import Session
 from sheepmm.runtime.decode import Decoder, suppress
 from sheepmm.runtime.model_file import ModelFile, load_model
+from sheepmm.weights import DETECTOR
 
 SMALLEST_TILE = 128
 NESTED = 0.85
@@ -30,7 +31,7 @@ class FaceDetector:
 
     def __init__(
         self,
-        model: str | Path | ModelFile = "fast",
+        model: str | Path | ModelFile = DETECTOR,
         score: float = 0.5,
         backend: str = "auto",
         *,

@@ -7,14 +7,13 @@ import numpy as np
 
 from sheepmm.runtime.backends import TENSORRT_BATCH, Session
 from sheepmm.runtime.model_file import ModelFile, load_model
-
-SHIPPED = "sheepfacenet_rec"
+from sheepmm.weights import RECOGNIZER
 
 
 class FaceEmbedder:
     """Call it with one or more crops from `sheepmm.runtime.align`, for their (N, D) float32 unit vectors."""
 
-    def __init__(self, model: str | Path | ModelFile = SHIPPED, backend: str = "auto", workers: int = 1) -> None:
+    def __init__(self, model: str | Path | ModelFile = RECOGNIZER, backend: str = "auto", workers: int = 1) -> None:
         self.model = load_model(model, "recognize")
         self.threshold: float = self.model.description["threshold"]
         self._session = Session(self.model, backend, workers)

@@ -6,6 +6,8 @@ from pathlib import Path
 from sheepmm.errors import SheepError
 
 FOLDER = Path(__file__).parent
+DETECTOR, RECOGNIZER = "fast", "sheepfacenet_rec"
+"""The default models."""
 
 
 def shipped(suffix: str) -> dict[str, Path]:
