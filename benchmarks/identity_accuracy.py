@@ -8,8 +8,8 @@ import numpy as np
 from sheepmm import FaceEmbedder
 from sheepmm.runtime.animals import TEST_ROLES, read_groups
 from sheepmm.runtime.crops import only_face
-from sheepmm.runtime.embedder import SHIPPED
 from sheepmm.runtime.matching import Flock
+from sheepmm.weights import RECOGNIZER
 
 DRAWS = 200
 
@@ -30,7 +30,7 @@ def trial(embedded: dict, chosen: np.ndarray, least: float) -> list[float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("identities", type=Path, help="cropped faces, laid out as for SHEEPMM_IDENTITIES")
-    parser.add_argument("--recognizer", default=SHIPPED)
+    parser.add_argument("--recognizer", default=RECOGNIZER)
     parser.add_argument("--backend", default="auto")
     args = parser.parse_args()
 

@@ -18,9 +18,9 @@ from peers import RUNNER, ask
 
 from sheepmm import FaceEmbedder, Gallery
 from sheepmm.runtime.align import SIZE
-from sheepmm.runtime.embedder import SHIPPED
 from sheepmm.runtime.gallery import Portrait
 from sheepmm.runtime.openvino_model import import_openvino
+from sheepmm.weights import RECOGNIZER
 
 
 def in_turns(jobs: dict[str, Callable[[], object]], rounds: int, repeats: int = 1) -> dict[str, float]:
@@ -60,7 +60,7 @@ def main() -> None:
     add("--animals", type=int, default=10_000)
     add("--photos", type=int, default=3, help="for each animal")
     add("--model", default="fast")
-    add("--recognizer", default=SHIPPED)
+    add("--recognizer", default=RECOGNIZER)
     args = parser.parse_args()
 
     embedder = FaceEmbedder(args.recognizer, "openvino")

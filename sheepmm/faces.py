@@ -44,8 +44,10 @@ class Faces:
 
 def box_iou(a: np.ndarray, b: np.ndarray, *, over_first: bool = False) -> np.ndarray:
     """(N, 4) and (M, 4) boxes to (N, M) overlaps: over the union, or over the area of `a` with `over_first`."""
-    sides = np.minimum(a[:, None, 2:], b[None, :, 2:]) - np.maximum(a[:, None, :2], b[None, :, :2])
-    shared = sides.clip(min=0).prod(-1)
-    area_a, area_b = ((boxes[:, 2:] - boxes[:, :2]).prod(-1) for boxes in (a, b))
-    whole = area_a[:, None] if over_first else area_a[:, None] + area_b[None] - shared
+    (ax1, ay1, ax2, ay2), (bx1, by1, bx2, by2) = a.T[:, :, None], b.T  # numpy is slow over a last axis of two
+    shared = np.maximum(np.minimum(ax2, bx2) - np.maximum(ax1, bx1), 0)
+    shared *= np.maximum(np.minimum(ay2, by2) - np.maximum(ay1, by1), 0)
+    whole = (ax2 - ax1) * (ay2 - ay1)
+    if not over_first:
+        whole = whole + (bx2 - bx1) * (by2 - by1) - shared
     return shared / np.maximum(whole, 1e-9)

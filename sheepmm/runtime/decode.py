@@ -64,7 +64,7 @@ def suppress(faces: Faces, iou: float, most: int) -> Faces:
     kept: list[int] = []
     while len(order) and len(kept) < most:
         kept.append(best := order[0])
-        overlaps = box_iou(faces.boxes[order[:1]], faces.boxes[order])[0]
+        overlaps = box_iou(faces.boxes[best, None], faces.boxes.take(order, 0))[0]
         if votes[best] and len(voters := order[overlaps > VOTER_IOU]) > 1:
             weights = votes[voters] / votes[voters].sum()
             boxes[best] = weights @ faces.boxes[voters]
