@@ -6,28 +6,19 @@ python benchmarks/data_scale.py frames VIDEO [--ffmpeg PATH]
 """
 
 import argparse
-import os
 import shutil
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 from statistics import median
 
+import cv2
+import numpy as np
+from inputs import loop_video
+from measuring import Cost, measure
+
 DATA = [sys.executable, "-m", "sheepmm", "data"]
 SIZES = (10_000, 100_000)
-Cost = tuple[float, float, float]
-
-
-def measure(*command: object) -> Cost:
-    """Wall seconds, CPU seconds and peak megabytes of a command."""
-    start = time.perf_counter()
-    process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"failed: {command}")
-    return time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
 
 
 def report(what: str, first: Cost, second: Cost) -> None:
@@ -37,9 +28,6 @@ def report(what: str, first: Cost, second: Cost) -> None:
 
 def clean(folder: Path, _: argparse.Namespace) -> None:
     """The worst case for the search: small frames, so that decoding hides little, and nearly all of them kept."""
-    import cv2
-    import numpy as np
-
     random, costs, made = np.random.default_rng(0), [], 0
     (folder / "frames").mkdir()
     for size in SIZES:
@@ -71,7 +59,7 @@ def convert(folder: Path, _: argparse.Namespace) -> None:
 def frames(folder: Path, args: argparse.Namespace) -> None:
     """Every 25th frame as JPEG, from the video as it is and repeated 20 times. ffmpeg's figure comes first."""
     ffmpeg, looped = [args.ffmpeg, "-v", "error", "-nostdin"], folder / f"looped{args.video.suffix}"
-    measure(*ffmpeg, "-stream_loop", 19, "-i", args.video, "-an", "-c", "copy", looped)
+    loop_video(args.video, looped, 20)
     select = ["-vf", r"select=not(mod(n\,25))", "-fps_mode", "passthrough", "-q:v", 2]
     for what, video in (("frames, once", args.video), ("frames, 20 times", looped)):
         runs = []
@@ -82,7 +70,7 @@ def frames(folder: Path, args: argparse.Namespace) -> None:
             if len(list(out.glob("*.jpg"))) != len(list(out.glob("ours/*.jpg"))):
                 sys.exit("the two commands gave different numbers of frames")
             shutil.rmtree(out)
-        report(what, *(tuple(map(median, zip(*side, strict=True))) for side in zip(*runs, strict=True)))
+        report(what, *(Cost(*map(median, zip(*side, strict=True))) for side in zip(*runs, strict=True)))
 
 
 def main() -> None:

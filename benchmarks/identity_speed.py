@@ -71,9 +71,7 @@ def main() -> None:
         for numbers in np.array_split(range(args.animals * args.photos), args.animals // 100 + 1):
             gallery.add([Portrait(str(n // args.photos), "", b"%d" % n, invented(n)) for n in numbers], embedder)
 
-        os.environ.update(
-            YOLO_VERBOSE="false", YOLO_OFFLINE="true", YOLO_AUTOINSTALL="false", YOLO_CONFIG_DIR=scratch, CI="true"
-        )
+        os.environ["YOLO_CONFIG_DIR"] = scratch
         ours = [sys.executable, "-m", "sheepmm"]
         options = [args.video, "--model", args.model, "--backend", "openvino", "--json", os.devnull, "--quiet"]
         recognition = ["--gallery", gallery.path, "--recognizer", args.recognizer, "--csv", folder / "visits.csv"]

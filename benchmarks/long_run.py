@@ -11,10 +11,10 @@ import subprocess
 import sys
 import tempfile
 import time
-from itertools import cycle, islice
+from itertools import islice
 from pathlib import Path
 
-import av
+from inputs import loop_video
 
 from sheepmm.video import Video, VideoWriter
 
@@ -26,14 +26,7 @@ def write_loop(source: Path, path: Path, count: int) -> None:
             image = frame.image(448)
             top = max(0, len(image) // 2 - 64)
             writer.write(image[top : top + 128], frame.index / 25)
-    with av.open(str(short)) as clip, av.open(str(path), "w") as long:
-        stream = long.add_stream_from_template(clip.streams.video[0])
-        originals = [(bytes(packet), packet.is_keyframe) for packet in clip.demux() if packet.size]
-        for index, (data, key) in enumerate(islice(cycle(originals), count)):
-            packet = av.Packet(data)
-            packet.stream, packet.is_keyframe, packet.time_base = stream, key, clip.streams.video[0].time_base
-            packet.pts = packet.dts = round(index / 25 / packet.time_base)
-            long.mux(packet)
+    loop_video(short, path, -(-count // (frame.index + 1)))
 
 
 def main() -> None:

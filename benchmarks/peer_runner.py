@@ -1,9 +1,7 @@
 """The child processes of peers.py. This also runs in the peers' environment, so its top imports only Python's own."""
 
 import json
-import resource
 import shutil
-import subprocess
 import sys
 import time
 from collections.abc import Callable
@@ -70,12 +68,5 @@ def latency(model: str, size: str, listing: str) -> None:
         print(json.dumps(times), flush=True)
 
 
-def measure(*command: str) -> None:
-    """Print a command's seconds and peak megabytes. A child's peak starts at its parent's, so this one is small."""
-    start = time.perf_counter()
-    subprocess.run(command, check=True, stdout=sys.stderr)
-    print(json.dumps([time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024]))
-
-
 if __name__ == "__main__":
-    {job.__name__: job for job in (export, detect, latency, measure)}[sys.argv[1]](*sys.argv[2:])
+    {job.__name__: job for job in (export, detect, latency)}[sys.argv[1]](*sys.argv[2:])

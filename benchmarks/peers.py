@@ -3,7 +3,6 @@
 import argparse
 import json
 import os
-import shutil
 import statistics
 import subprocess
 import sys
@@ -16,10 +15,11 @@ from typing import Any
 
 import cv2
 import numpy as np
+from inputs import phone_photos, photo_copies
+from measuring import measure
 
 from sheepmm.faces import POINT_NAMES, Faces
 from sheepmm.formats import Labels, read_labels
-from sheepmm.images import read_image, write_image
 from sheepmm.runtime.benchmark import accuracy
 from sheepmm.video import Video, VideoWriter
 
@@ -53,20 +53,8 @@ def make_jobs(labels: Labels, video: Path, folder: Path, share: float) -> dict[s
     """Each job's name, to its source and the number of results that it must give."""
     photos, large, frames = (max(2, round(count * share)) for count in (1000, 100, 600))
     paths = [photo.path for photo in labels.photos]
-    for name in ("photos", "large"):
-        (folder / name).mkdir()
-    for index, path in enumerate(islice(cycle(paths), photos)):
-        shutil.copy(path, folder / "photos" / f"{index}{path.suffix}")
-    grain = np.random.default_rng(0).integers(0, 14, (3000, 4000, 1), np.uint8).repeat(3, 2)  # for a phone's file size
-    for index, path in enumerate(islice(cycle(paths), large)):
-        if index < 10:
-            write_image(
-                folder / "large" / f"{index}.jpg",
-                cv2.add(cv2.resize(read_image(path), (4000, 3000)), grain),
-                quality=92,
-            )
-        else:
-            shutil.copy(folder / "large" / f"{index % 10}.jpg", folder / "large" / f"{index}.jpg")
+    photo_copies(paths, folder / "photos", photos)
+    photo_copies(phone_photos(paths[:10], folder), folder / "large", large)
     with Video(video) as clip:
         images = [frame.image() for frame in islice(clip, frames)]
     with VideoWriter(folder / "1080p.mp4", folder / "unfinished.mp4", (1920, 1080)) as writer:
@@ -109,12 +97,12 @@ def measure_latency(contenders: list[Contender], labels: Labels, folder: Path) -
 
 
 def measure_jobs(one: Contender, photo: Path, jobs: dict[str, tuple[Path, int]], out: Path) -> None:
-    def run(source: Path, results: int) -> list[float]:
+    def run(source: Path, results: int) -> tuple[float, float]:
         out.unlink(missing_ok=True)
-        seconds_and_peak = ask(sys.executable, "measure", *one.command(source, out))
+        cost = measure(*one.command(source, out))
         if len(out.read_text().splitlines()) != results:
             sys.exit(f"{one.name} did not give {results} results for {source}")
-        return seconds_and_peak
+        return cost.seconds, cost.megabytes
 
     cold, peak = np.median([run(photo, 1) for _ in range(PASSES)], 0)
     for name, job in jobs.items():
@@ -167,11 +155,7 @@ def main() -> None:
     labels = read_labels(args.labels)
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each start would compile every module again
-        # Keep the peers' libraries from installing anything, or reporting home.
-        os.environ.update(
-            YOLO_VERBOSE="false", YOLO_OFFLINE="true", YOLO_AUTOINSTALL="false", YOLO_CONFIG_DIR=scratch, CI="true"
-        )
+        os.environ["YOLO_CONFIG_DIR"] = scratch
 
         def peer(weights: Path, size: str) -> Contender:
             exported = ask(args.python, "export", weights, size, tempfile.mkdtemp(dir=folder))
