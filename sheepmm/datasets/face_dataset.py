@@ -98,12 +98,4 @@ class FaceDataset(BaseDetDataset):
         return str(face.attributes.get(key, photo.attributes.get(key, "")))
 
     def _instance(self, face: Face) -> dict[str, Any]:
-        x1, y1, x2, y2 = face.box
-        index = self._class_index.get(plain(face.label))
-        return {
-            "bbox": [x1, y1, x2, y2],
-            "bbox_label": index or 0,
-            "ignore_flag": int(face.ignore or index is None or x2 <= x1 or y2 <= y1),
-            "keypoints": [list(point) for point in face.ordered(self._metainfo["point_names"])],
-            "attributes": face.attributes,
-        }
+        return face.instance(self._class_index.get(plain(face.label)), self._metainfo["point_names"])

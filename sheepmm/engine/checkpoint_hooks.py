@@ -10,11 +10,11 @@ from typing import Any
 from mmengine.dist import is_main_process
 from mmengine.fileio import LocalBackend, register_backend
 from mmengine.hooks import CheckpointHook, Hook
-from mmengine.model import is_model_wrapper
 from mmengine.registry import HOOKS
 from mmengine.runner import Runner
 
 from sheepmm.checkpoints import FORMAT_KEY, FORMAT_VERSION, require_fit
+from sheepmm.engine.distributed import bare_model
 from sheepmm.files import SCRATCH, replacing
 from sheepmm.weights import checkpoints_in, latest_checkpoint
 
@@ -99,5 +99,4 @@ class CheckpointFitHook(Hook):
         self.whole = whole
 
     def after_load_checkpoint(self, runner: Runner, checkpoint: dict) -> None:
-        model = runner.model.module if is_model_wrapper(runner.model) else runner.model
-        require_fit(model, checkpoint, runner._load_from, whole=self.whole, resuming=runner._resume)
+        require_fit(bare_model(runner), checkpoint, runner._load_from, whole=self.whole, resuming=runner._resume)

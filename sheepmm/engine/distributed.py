@@ -1,8 +1,11 @@
 """Several processes, on CPUs as well as GPUs, with the metrics of one."""
 
+from typing import Any
+
 import torch
 from mmengine import Config, dist
 from mmengine.hooks import Hook
+from mmengine.model import is_model_wrapper
 from mmengine.registry import HOOKS
 from mmengine.runner import Runner
 
@@ -16,6 +19,11 @@ class BroadcastBuffersHook(Hook):
     def before_val_epoch(self, runner: Runner) -> None:
         for buffer in runner.model.buffers():
             dist.broadcast(buffer)
+
+
+def bare_model(runner: Runner) -> Any:
+    """The model, without the wrapper that several processes put around it."""
+    return runner.model.module if is_model_wrapper(runner.model) else runner.model
 
 
 def distribute(cfg: Config) -> None:

@@ -1,15 +1,14 @@
 """The closed-form steps before and after the training of a recogniser."""
 
 from collections.abc import Callable
-from typing import Any
 
 import torch
 from mmengine.hooks import Hook
-from mmengine.model import is_model_wrapper
 from mmengine.registry import HOOKS
 from mmengine.runner import Runner
 from torch import Tensor
 
+from sheepmm.engine.distributed import bare_model
 from sheepmm.models.recognition.discriminants import discriminants
 
 
@@ -25,7 +24,7 @@ class WhiteningHook(Hook):
         self.shrinkage, self.photos = shrinkage, photos
 
     def before_train(self, runner: Runner) -> None:
-        if distiller := _model(runner).distiller:
+        if distiller := bare_model(runner).distiller:
             distiller.fit(*self._measure(runner, lambda inputs: distiller.watch(inputs)[1]))
 
     def after_train_iter(self, runner: Runner, *_: object, **__: object) -> None:
@@ -33,7 +32,7 @@ class WhiteningHook(Hook):
             self.refit(runner)
 
     def refit(self, runner: Runner) -> None:
-        model = _model(runner).eval()
+        model = bare_model(runner).eval()
         features, labels, _ = self._measure(runner, lambda inputs: model.extract(inputs)[1])
         weight, bias = discriminants(features, labels, model.neck.fc.out_features, self.shrinkage)
         model.neck.fc.load_state_dict(dict(weight=weight, bias=bias))
@@ -42,7 +41,7 @@ class WhiteningHook(Hook):
     @torch.no_grad()
     def _measure(self, runner: Runner, network: Callable[[Tensor], Tensor]) -> tuple[Tensor, Tensor, Tensor]:
         """The features, labels and groups of the training photos. A mirror image counts as another animal."""
-        dataset, prepare = runner.train_dataloader.dataset, _model(runner).data_preprocessor
+        dataset, prepare = runner.train_dataloader.dataset, bare_model(runner).data_preprocessor
         chosen = [row for rows in dataset.photos_of.values() for row in rows[:: -(-len(rows) // self.photos)]]
         crops = torch.stack([dataset.crops[row] for row in chosen])
         batches = (dict(inputs=x, data_samples={}) for x in torch.cat([crops, crops.flip(3)]).split(64))
@@ -52,7 +51,3 @@ class WhiteningHook(Hook):
             for key in ("label", "group_index")
         )
         return features, torch.cat([2 * labels, 2 * labels + 1]), groups.repeat(2)
-
-
-def _model(runner: Runner) -> Any:
-    return runner.model.module if is_model_wrapper(runner.model) else runner.model

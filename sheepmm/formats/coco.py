@@ -9,13 +9,13 @@ from sheepmm.errors import SheepError
 from sheepmm.faces import POINT_NAMES
 from sheepmm.formats.labels import Face, Labels, Photo, corners, named_points, numbers, tidy
 from sheepmm.formats.names import Names
-from sheepmm.formats.source import Source, read_json, size_of
+from sheepmm.formats.source import LabelSource, read_json, size_of
 
 _IMAGE_KEYS = {"id", "file_name", "width", "height"}
 _FACE_KEYS = {"id", "image_id", "category_id", "bbox", "area", "iscrowd", "ignore", "keypoints", "num_keypoints"}
 
 
-def read(source: Source) -> None:
+def read(source: LabelSource) -> None:
     """Read a COCO file."""
     data = read_json(source.path)
     if not isinstance(data, dict) or not isinstance(data.get("images"), list):
@@ -43,7 +43,7 @@ def read(source: Source) -> None:
                 owner.faces.append(_face(annotation, source.names, *categories[annotation["category_id"]]))
 
 
-def _categories(source: Source, listed: list[Any], annotations: list[Any]) -> dict[Any, tuple[str, list[str]]]:
+def _categories(source: LabelSource, listed: list[Any], annotations: list[Any]) -> dict[Any, tuple[str, list[str]]]:
     """Return each category's name and points by id, less the unused parent that Roboflow adds."""
     used = {annotation.get("category_id") for annotation in annotations if isinstance(annotation, dict)}
     parents = {category.get("supercategory") for category in listed}

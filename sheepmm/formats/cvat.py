@@ -11,14 +11,14 @@ from sheepmm.errors import SheepError
 from sheepmm.formats.labels import HIDDEN, VISIBLE, Face, Labels, Photo, Point, corners, numbers, tidy
 from sheepmm.formats.names import SPLITS
 from sheepmm.formats.shapes import Shapes
-from sheepmm.formats.source import Source, size_of
+from sheepmm.formats.source import LabelSource, size_of
 
 _PHOTO_TAG = "photo"
 """The tag that carries a photo's attributes."""
 _NOT_XML = re.compile("[^\t\n\r -\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 
 
-def read(source: Source) -> None:
+def read(source: LabelSource) -> None:
     """Read a file an image at a time."""
     from defusedxml import DefusedXmlException
     from defusedxml.ElementTree import iterparse
@@ -45,7 +45,7 @@ def read(source: Source) -> None:
 class _Meta:
     """The labels and attribute types that a file declares."""
 
-    def __init__(self, source: Source, meta: Element) -> None:
+    def __init__(self, source: LabelSource, meta: Element) -> None:
         kinds = {label.findtext("name", ""): label.findtext("type", "any") for label in meta.iter("label")}
         self.classes = [name for name, kind in kinds.items() if kind == "rectangle"]
         self.point_names = [name for name, kind in kinds.items() if kind == "points"]
@@ -63,7 +63,7 @@ class _Meta:
         return {key: json.loads(text.lower()) if (label, key) in self._typed else text for key, text in values.items()}
 
 
-def _read_image(source: Source, meta: _Meta, image: Element, where: str) -> None:
+def _read_image(source: LabelSource, meta: _Meta, image: Element, where: str) -> None:
     photo = source.photo(image.attrib["name"], size_of(image.get("width"), image.get("height")))
     photo.split = SPLITS.get(image.get("subset", "").lower(), "")
     shapes = Shapes(source, meta.classes, meta.point_names)
@@ -96,7 +96,7 @@ def _face(box: Element, attributes: dict[str, Any]) -> Face:
     return Face(corners(*edges), {}, box.attrib["label"], ignore, attributes)
 
 
-def _points(source: Source, shape: Element) -> list[tuple[str, Point]]:
+def _points(source: LabelSource, shape: Element) -> list[tuple[str, Point]]:
     places = [numbers(pair.split(",")) for pair in shape.attrib["points"].split(";")]
     names = source.names.unnamed(len(places)) if len(places) > 1 else [shape.attrib["label"]]
     state = HIDDEN if shape.get("occluded") == "1" else VISIBLE

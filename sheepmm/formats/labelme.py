@@ -16,7 +16,7 @@ from sheepmm.files import list_files
 from sheepmm.formats.labels import HIDDEN, VISIBLE, Face, Labels, Photo, numbers, tidy
 from sheepmm.formats.names import SPLITS, plain
 from sheepmm.formats.shapes import Shapes
-from sheepmm.formats.source import Source, is_absolute, photo_name, read_json, size_of
+from sheepmm.formats.source import LabelSource, is_absolute, photo_name, read_json, size_of
 from sheepmm.images import IMAGE_SUFFIXES
 
 _VERSION = "5.4.0"
@@ -26,7 +26,7 @@ _IGNORE_FLAGS = {"ignore", "iscrowd"}
 _BY_MODEL = "model-labelled"
 
 
-def read(source: Source) -> None:
+def read(source: LabelSource) -> None:
     """Read one file, or all those in a folder and its subfolders."""
     if source.path.is_file():
         _read_file(source, source.path, source.path.parent)
@@ -42,7 +42,7 @@ def read(source: Source) -> None:
             source.labels.notes.append(f"photos left out for want of a label file: {len(bare)}, such as {bare[0]}")
 
 
-def _read_file(source: Source, file: Path, root: Path) -> None:
+def _read_file(source: LabelSource, file: Path, root: Path) -> None:
     data = read_json(file)
     if not isinstance(data, dict) or not data.keys() & {"shapes", "imagePath"}:
         source.labels.notes.append(f"{file} is not a Labelme file, and was left out")
@@ -64,7 +64,7 @@ def _read_file(source: Source, file: Path, root: Path) -> None:
     source.labels.photos.append(photo)
 
 
-def _photo(source: Source, file: Path, root: Path, data: dict[str, Any]) -> Photo:
+def _photo(source: LabelSource, file: Path, root: Path, data: dict[str, Any]) -> Photo:
     """Find a file's photo. It is named after the label file, so that no `..` reaches a writer."""
     written = photo_name(data["imagePath"])
     suffix, base = posixpath.splitext(written)[1], posixpath.basename(written)

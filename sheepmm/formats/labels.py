@@ -42,6 +42,17 @@ class Face:
         """Return one point for each of `names`."""
         return [self.points.get(name, NO_POINT) for name in names]
 
+    def instance(self, index: int | None, point_names: Iterable[str]) -> dict[str, Any]:
+        """The face as training and scoring take it. Without a class `index`, or an area, it is an ignore region."""
+        x1, y1, x2, y2 = self.box
+        return {
+            "bbox": [x1, y1, x2, y2],
+            "bbox_label": index or 0,
+            "ignore_flag": int(self.ignore or index is None or x2 <= x1 or y2 <= y1),
+            "keypoints": [list(point) for point in self.ordered(point_names)],
+            "attributes": self.attributes,
+        }
+
 
 @dataclass(slots=True)
 class Photo:

@@ -12,9 +12,9 @@ from sheepmm.files import list_files
 from sheepmm.formats import coco, cvat, labelme, retinaface, yolo
 from sheepmm.formats.labels import Labels, refuse
 from sheepmm.formats.names import IGNORE, SPLITS, Names, in_order
-from sheepmm.formats.source import Source
+from sheepmm.formats.source import LabelSource
 
-_READERS: dict[str, Callable[[Source], None]] = {
+_READERS: dict[str, Callable[[LabelSource], None]] = {
     "coco": coco.read,
     "cvat": cvat.read,
     "labelme": labelme.read,
@@ -58,7 +58,7 @@ def read_labels(
         raise SheepError(f"--points: {error}") from None
     form, files = _find(path) if path.is_dir() else (_recognise(path) or _by_suffix(path), [path])
     for file in files:
-        source, start = Source(file, Path(images) if images else None, names, labels), len(labels.photos)
+        source, start = LabelSource(file, Path(images) if images else None, names, labels), len(labels.photos)
         with source.entry(file), _no_collection():
             _READERS[form](source)
         split = _split_of(file, files) if form != "labelme" else ""

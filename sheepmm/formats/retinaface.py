@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sheepmm.errors import SheepError
 from sheepmm.formats.labels import HIDDEN, VISIBLE, Face, Labels, Photo, corners, numbers, tidy
-from sheepmm.formats.source import Source, read_text, size_of
+from sheepmm.formats.source import LabelSource, read_text, size_of
 
 ORDER = ("right_eye", "left_eye", "nose", "right_mouth", "left_mouth")
 """These files start with the eye on the image's left, which is the animal's right."""
@@ -18,13 +18,13 @@ _HAS_SUFFIX = re.compile(r"\.[A-Za-z]{3,4}(\s+\d+\s+\d+)?$")
 _SIZED = re.compile(r"(.*\S)\s+(\d+)\s+(\d+)")
 
 
-def _lines(source: Source) -> Iterator[tuple[str, str]]:
+def _lines(source: LabelSource) -> Iterator[tuple[str, str]]:
     """Yield the lines that hold anything, each after its place for messages."""
     lines = enumerate(read_text(source.path).splitlines(), 1)
     return ((f"{source.path}: line {number}", line.strip()) for number, line in lines if line.strip())
 
 
-def read(source: Source) -> None:
+def read(source: LabelSource) -> None:
     """Read label.txt or labelv2.txt: a size after the path marks the second, whose boxes are corners."""
     photo: Photo | None = None
     most = 0
@@ -64,7 +64,7 @@ def _face(row: list[float], has_corners: bool) -> Face:
     return face
 
 
-def read_wider(source: Source) -> None:
+def read_wider(source: LabelSource) -> None:
     """Read *_bbx_gt.txt: a path, a count, then rows. Invalid faces become ignore regions."""
     lines = list(_lines(source))
     at = 0

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from sheepmm.formats.labels import Face, Point
 from sheepmm.formats.names import IGNORE
-from sheepmm.formats.source import Source
+from sheepmm.formats.source import LabelSource
 
 MOST_SHAPES = 20_000
 """Shapes on one photo. WIDER FACE's most crowded would take 12,000."""
@@ -15,7 +15,7 @@ MOST_SHAPES = 20_000
 class Shapes:
     """The shapes of one photo. `classes` and `point_names` are those its file declares; a group of None is no group."""
 
-    source: Source
+    source: LabelSource
     classes: Collection[str] = ()
     point_names: Collection[str] = ()
     _boxes: list[tuple[str, Face, object]] = field(default_factory=list)

@@ -72,7 +72,7 @@ def size_of(width: Any, height: Any) -> tuple[int, int] | None:
 
 
 @dataclass
-class Source:
+class LabelSource:
     """A label file or folder being read into `labels`. `images` is the photos' folder, if the user named one."""
 
     path: Path

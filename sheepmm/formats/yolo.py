@@ -10,13 +10,13 @@ from sheepmm.errors import SheepError
 from sheepmm.files import list_files
 from sheepmm.formats.labels import VISIBLE, Face, Labels, Photo, corners, handedness, named_points, numbers
 from sheepmm.formats.names import FIVE_POINTS, SPLITS, flip_indices
-from sheepmm.formats.source import Source, photo_name, posix, read_text
+from sheepmm.formats.source import LabelSource, photo_name, posix, read_text
 from sheepmm.images import list_images
 
 _LARGEST_YAML = 2**20
 
 
-def read(source: Source) -> None:
+def read(source: LabelSource) -> None:
     """Read every split that a YAML file lists."""
     data = _load(source.path)
     listed = data.get("names") or ["face"]
@@ -63,7 +63,7 @@ def _mirrors_as_a_face(count: int, flip: object) -> bool:
     return count in (3, 5) and flip == flip_indices(FIVE_POINTS[:count])
 
 
-def _settle_sides(source: Source) -> None:
+def _settle_sides(source: LabelSource) -> None:
     """Tell which of two unnamed eyes is the left from where they lie: published sets have it both ways."""
     votes = Counter(map(handedness, source.labels.faces()))
     if min(votes[1], votes[-1]) * 4 >= max(votes[1], votes[-1]) and any(f.points for f in source.labels.faces()):
@@ -76,7 +76,7 @@ def _settle_sides(source: Source) -> None:
     source.labels.notes.append(f"{source.path} has no kpt_names; by where they lie, the first point is the {side} eye")
 
 
-def _photos(source: Source, data: dict[str, Any]) -> list[Photo]:
+def _photos(source: LabelSource, data: dict[str, Any]) -> list[Photo]:
     """List each split's photos. One that is listed twice, as when `val` repeats `train`, counts the first time."""
     here = source.images or source.path.parent
     roots = [here / posix(_scalar(data.get("path") or ".")), here]
@@ -95,7 +95,7 @@ def _photos(source: Source, data: dict[str, Any]) -> list[Photo]:
     return list(photos.values())
 
 
-def _folder(source: Source, folder: Path) -> list[tuple[str, Path]]:
+def _folder(source: LabelSource, folder: Path) -> list[tuple[str, Path]]:
     found = [("/".join(path.parts[len(folder.parts) :]), path) for path in list_images(folder)]
     stems = {name.rpartition(".")[0] for name, _ in found} | {"classes"}
     labels = _label_path(folder / "any").parent

@@ -9,7 +9,7 @@ from mmengine.registry import MODELS
 from torch import Tensor, nn
 from torch.nn.functional import avg_pool2d, cosine_similarity, interpolate
 
-from sheepmm.errors import SheepError
+from sheepmm.models.pretrained import timm_model
 
 STRIDE = 16
 
@@ -17,12 +17,8 @@ STRIDE = 16
 @cache
 def _teacher(name: str, device: torch.device) -> Any:
     """Loaded on first use and kept outside the detector, so that no checkpoint, copy or export holds it."""
-    try:
-        import timm
-    except ImportError:
-        raise SheepError("This config learns from a timm model: run `pip install timm`.") from None
-    model = timm.create_model(name, pretrained=True, dynamic_img_size=True)
-    return model.eval().to(device, torch.bfloat16 if device.type == "cuda" else torch.float32)
+    model = timm_model(name, pretrained=True, dynamic_img_size=True)
+    return model.to(device, torch.bfloat16 if device.type == "cuda" else torch.float32)
 
 
 @MODELS.register_module()

@@ -59,16 +59,7 @@ def accuracy(found: Sequence[Faces], labels: Labels, classes: Sequence[str], poi
     photos = [
         Photo(
             faces if known else replace(faces, labels=np.zeros_like(faces.labels)),
-            [
-                dict(
-                    bbox=face.box,
-                    bbox_label=classes.index(face.label) if known and not face.ignore else 0,
-                    ignore_flag=face.ignore,
-                    keypoints=face.ordered(points),
-                    attributes=face.attributes,
-                )
-                for face in photo.faces
-            ],
+            [face.instance(classes.index(face.label) if known else 0, points) for face in photo.faces],
             photo.attributes,
             str(photo.path),
         )

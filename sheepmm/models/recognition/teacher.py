@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from mmengine.registry import MODELS
 from torch import Tensor, nn
 
-from sheepmm.errors import SheepError
+from sheepmm.models.pretrained import timm_model
 from sheepmm.models.recognition.discriminants import discriminants
 
 
@@ -43,11 +43,7 @@ class IdentityDistiller(nn.Module):
         """The teacher's tokens as a map, and the averages of its quarters."""
         dtype = torch.float16 if inputs.is_cuda else torch.float32
         if not self._loaded:
-            try:
-                import timm
-            except ImportError:
-                raise SheepError("The teacher needs timm: pip install timm") from None
-            self._loaded.append(timm.create_model(**self.teacher).to(inputs.device, dtype).eval())
+            self._loaded.append(timm_model(**self.teacher).to(inputs.device, dtype))
         with torch.autocast(inputs.device.type, enabled=False):
             x = F.interpolate(inputs, self.teacher["img_size"], mode="bilinear").to(dtype)
             layers = self._loaded[0].forward_intermediates(
