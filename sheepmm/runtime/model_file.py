@@ -20,6 +20,11 @@ FORMAT_VERSION = 1
 INPUT = "image"
 METADATA_KEY = "sheepmm"
 MAX_BYTES = 2**31  # protobuf's own limit
+_KINDS = {
+    "detect": "a face detector",
+    "recognize": "a recogniser",
+    "raw": "a model with a stock mmdet or mmpose head, whose output sheepmm does not decode",
+}
 _OPENING = b'{"sheepmm_format":'
 
 
@@ -61,8 +66,8 @@ def cache_folder() -> Path:
 def load_model(model: str | Path | ModelFile, task: str | None = None) -> ModelFile:
     """Open a shipped model by name, an exported file or its folder, or a training run's folder or checkpoint."""
     found = model if isinstance(model, ModelFile) else _read(_locate(model))
-    if task not in (None, found.description["task"]):
-        raise SheepError(f"{found.path}: this model's task is {found.description['task']!r}, and {task!r} is needed")
+    if task and task != (own := found.description["task"]):
+        raise SheepError(f"{found.path}: this is {_KINDS.get(own, own)}, and {_KINDS[task]} is needed")
     return found
 
 

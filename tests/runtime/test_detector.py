@@ -163,7 +163,7 @@ def test_bad_model_files_get_one_line(model, tmp_path):
     for given, message in {tmp_path: "found 2", "fats": "no such model"}.items():
         with pytest.raises(SheepError, match=message):
             FaceDetector(given)
-    with pytest.raises(SheepError, match="task is 'recognize'"):
+    with pytest.raises(SheepError, match="is a recogniser, and a face detector is needed"):
         FaceDetector(write_model(tmp_path / "r.onnx", task="recognize"))
 
 
