@@ -44,13 +44,14 @@ def draw_faces(
                 cv2.circle(canvas, centre, radius + 1, _BLACK, cv2.FILLED, cv2.LINE_AA)
                 cv2.circle(canvas, centre, radius, POINT_COLOURS[index % len(POINT_COLOURS)], cv2.FILLED, cv2.LINE_AA)
     for box, caption in zip(boxes, captions, strict=True):
-        if caption:
-            draw_caption(canvas, caption, box[0], box[1], max(12, 8 * line), colour)
+        draw_caption(canvas, caption, box[0], box[1], max(12, 8 * line), colour)
     return canvas
 
 
 def draw_caption(canvas: np.ndarray, text: str, x: int, y: int, size: int, colour: Colour) -> None:
     """Put text on a plate whose lower left corner is at (x, y), or as near as keeps it inside the image."""
+    if not text:
+        return
     plate = _plate(text, size, colour)[: canvas.shape[0], : canvas.shape[1]]
     height, width = plate.shape[:2]
     x, y = max(0, min(x, canvas.shape[1] - width)), max(0, min(y, canvas.shape[0]) - height)
