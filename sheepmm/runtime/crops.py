@@ -1,13 +1,14 @@
 """From a photo to the crops that the recogniser reads."""
 
 import math
+from copy import copy
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from sheepmm.errors import SheepError
-from sheepmm.faces import POINT_NAMES, Faces
+from sheepmm.faces import POINT_NAMES, Faces, box_iou
 from sheepmm.runtime.align import SIZE, Placement, cut, place, whole
 from sheepmm.runtime.detector import FaceDetector
 from sheepmm.runtime.frames import Frame, photo_frame
@@ -15,12 +16,15 @@ from sheepmm.runtime.pipeline import Detector, search
 
 LEAST_SIDE = 32
 """A face of fewer pixels than this is neither enrolled nor named: blurred animals all look alike."""
+DOUBT = 0.6
+"""At this share of the least score, a large face is likelier to be a photo's subject than a small one behind it."""
 
 
 class WholePhoto:
     """Stands in for the detector where each photo already is one face. That face has no points."""
 
     size = tile = None
+    score = 1.0
     classes = ("face",)
     point_names = ()
 
@@ -60,14 +64,25 @@ def cut_out(frame: Frame, found: list[Placement], detector: Detector) -> list[np
     return [cut(image, replace(p, corner=p.corner * scale, edge=p.edge * scale)) for p in found]
 
 
+def _overshadowed(box: np.ndarray, others: np.ndarray) -> bool:
+    """Whether any of `others`, elsewhere in the photo, has twice the area of the (1, 4) `box`."""
+    area, areas = ((boxes[:, 2:] - boxes[:, :2]).prod(1) for boxes in (box, others))
+    return bool(((areas > 2 * area) & (box_iou(box, others, over_first=True)[0] < 0.5)).any())
+
+
 def only_face(photo: Path, detector: FaceDetector | None) -> np.ndarray:
     """The crop of a photo of one known animal. Without a detector, the photo already is the face."""
-    frame, find = photo_frame(photo), detector or WholePhoto()
-    found = placements(search(frame, find), find.point_names)
+    frame, find = photo_frame(photo), copy(detector or WholePhoto())  # the copy shares the loaded model
+    least, find.score = find.score, DOUBT * find.score
+    doubtful = search(frame, find)
+    faces = doubtful[doubtful.scores >= least]
+    found = placements(faces, find.point_names)
     if not found:
         raise SheepError(f"{photo}: no face found. If the photo already is one face, say that it is cropped.")
     if len(found) > 1:
         raise SheepError(f"{photo}: {len(found)} faces found. Cut the photo down to the one animal.")
+    if _overshadowed(faces.boxes, doubtful.boxes):
+        raise SheepError(f"{photo}: a larger face is unclear, so the one found may be another animal's")
     if reason := flaw(found[0]):
         raise SheepError(f"{photo}: {reason}")
     return cut_out(frame, found, find)[0]

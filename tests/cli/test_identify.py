@@ -55,7 +55,7 @@ def scene(*faces):
 class SlotDetector:
     """Finds the faces of a `scene`."""
 
-    size, tile, workers, point_names = None, None, 2, POINT_NAMES
+    size, tile, score, workers, point_names = None, None, 0.5, 2, POINT_NAMES
 
     def __call__(self, image):
         xs = np.array([x for x in range(16, image.shape[1], 128) if image[64, x + 48].any()])
@@ -138,6 +138,20 @@ def test_doubtful_photos_are_reported_and_the_rest_enrolled(embedder, tmp_path):
     assert (done.added, done.missing, len(done.problems)) == (1, ["b"], 6)
     for words in ("none.png: no face", "two.png: 2 faces", "loose.png: not in", "also in the folder of b", "cut.jpg"):
         assert any(words in problem for problem in done.problems)
+
+
+@pytest.mark.parametrize(("score", "added"), [(0.45, 0), (0.1, 1)])
+def test_a_face_behind_a_larger_unclear_one_is_not_enrolled(embedder, score, added):
+    class TwoFaces(SlotDetector):
+        def __call__(self, image):
+            faces = super().__call__(image)
+            faces.boxes[1, 2:] += 60
+            faces.scores[1] = score
+            return faces[faces.scores >= self.score]
+
+    write_image("flock/a/0.png", scene(face(0), face(1)))
+    done = enroll("flock", "flock.db", detector=TwoFaces(), embedder=embedder)
+    assert done.added == added and ("larger face is unclear" in str(done.problems)) != added
 
 
 def test_enrolling_again_adds_only_what_is_new(flock, tmp_path):
