@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from sheepmm.runtime.gallery import Gallery as Gallery
     from sheepmm.runtime.identifier import FaceIdentifier as FaceIdentifier
 
+__version__ = "0.2.0"
+
 # ONNX Runtime reports to Microsoft, and keeps a device id on disk, unless this is set before it is imported.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 

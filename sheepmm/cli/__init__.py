@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import NoReturn
 
+from sheepmm import __version__
 from sheepmm.errors import complain, describe
 from sheepmm.urls import scrub
 
@@ -30,18 +31,10 @@ class _Parser(argparse.ArgumentParser):
         super().error(scrub(message))  # it quotes stray arguments, which may be a camera's address
 
 
-class _Version(argparse.Action):
-    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> NoReturn:
-        from importlib.metadata import version  # would double the time of --help
-
-        print("sheepmm", version("sheepmm"))
-        parser.exit()
-
-
 def main(argv: Sequence[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else list(argv)
     parser = _Parser(prog="sheepmm", description="Find sheep and goat faces, and tell them apart.")
-    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    parser.add_argument("--version", action="version", version=f"sheepmm {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     try:
         for name, (module_name, summary) in COMMANDS.items():

@@ -19,3 +19,10 @@ def test_a_usage_error_hides_passwords(capsys):
     with pytest.raises(SystemExit):
         main(["detect", "a.jpg", "--url=rtsp://me:hunter2@127.0.0.1/a"])
     assert "unrecognized arguments: --url=rtsp://127.0.0.1/a" in capsys.readouterr().err
+
+
+def test_the_version_is_the_changelogs_newest(repo, capsys):
+    with pytest.raises(SystemExit):
+        main(["--version"])
+    newest = (repo / "CHANGELOG.md").read_text().partition("\n## ")[2].split()[0]
+    assert capsys.readouterr().out == f"sheepmm {newest}\n"
