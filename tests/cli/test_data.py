@@ -1,11 +1,8 @@
 import subprocess
 import sys
 
-import pytest
-
 from sheepmm.cli import main
 from sheepmm.formats import read_labels
-from sheepmm.weights import shipped
 
 
 def data(*arguments):
@@ -13,8 +10,6 @@ def data(*arguments):
 
 
 def test_from_video_to_a_training_set(shared, tmp_path, monkeypatch, capsys):
-    if "fast" not in shipped(".onnx"):
-        pytest.skip("needs the shipped detector")
     monkeypatch.chdir(tmp_path)
     assert data("frames", shared / "data/videos/goat_closeup.mp4", "frames", "--every", 10) == 0
     assert data("clean", "frames", "kept") == 0
