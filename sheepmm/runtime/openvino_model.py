@@ -11,8 +11,10 @@ import numpy as np
 
 from sheepmm.runtime.model_file import ModelFile
 
-FIXED_SHAPES, FIXED_OPERATORS = 6, 4000
-"""The most fixed-shape copies of a model, and operators in them all: each takes about 30 kB for each worker."""
+FIXED_SHAPES = 6
+"""The most fixed-shape copies of a model."""
+BATCH_OPERATORS = 12_000
+"""The most operators in all of them, over all workers, in a batch job. Each takes about 13 kB."""
 _COMPILING = threading.Lock()
 
 
@@ -45,8 +47,10 @@ class OpenVINOModel:
         self._graph.add_outputs([op.input_value(1) for op in operators if op.get_type_name() == "GridSample"])
         self._any_shape = (*(length or -1 for length in model.description["shape"]), 3)
         self._settings = {"PERFORMANCE_HINT": "LATENCY", "NUM_STREAMS": str(workers), "ENABLE_CPU_PINNING": False}
-        self._patience = 8 if workers == 1 else 48  # several workers mean a batch job, where only the total counts
-        self._most = max(1, min(FIXED_SHAPES, FIXED_OPERATORS // len(operators)))
+        self._patience, self._most = 8, FIXED_SHAPES
+        if workers > 1:  # a batch job, where only the total time counts
+            self._patience = 128
+            self._most = max(1, min(FIXED_SHAPES, BATCH_OPERATORS // (len(operators) * workers)))
         if model.description["precision"] == "fp32":
             self._settings["INFERENCE_PRECISION_HINT"] = "f32"
         elif any(op.get_type_name() == "Convert" and op.get_element_type().to_string() == "i8" for op in operators):
