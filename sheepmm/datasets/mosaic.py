@@ -1,6 +1,7 @@
 """An endless supply of training crops, most of them made of four photos."""
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from sheepmm.datasets.geometric import RandomFaceCrop, generator, move_faces
 from sheepmm.datasets.loading import FACE_KEYS, Results, face_arrays
 from sheepmm.errors import SheepError
 from sheepmm.images import fit, image_size, list_images, read_reduced
+from sheepmm.scoring import having
 
 LONGEST_SIDE = 1280
 """Larger photos are shrunk to this when read."""
@@ -25,7 +27,8 @@ class FaceMosaicDataset:
     Unlike mmdet's `MultiImageMixDataset` it resamples each photo once, and keeps up to `cache_mb` of decoded photos in
     each loader worker. Photos are drawn by the root of their number of faces. A share `other_share` come from
     `other_species`, whose faces teach boxes and points but are of no class (our heads only). A share
-    `close_up_share` come from `close_ups`, a folder of photos that are each one face of the first class.
+    `close_up_share` come from `close_ups`, a folder of photos that are each one face of the first class. A share
+    `favoured_share` of the rest come from the photos that have the attributes `favoured`.
     """
 
     def __init__(
@@ -39,13 +42,20 @@ class FaceMosaicDataset:
         close_ups: str | None = None,
         close_up_share: float = 0.04,
         cache_mb: int = 1500,
+        favoured: dict | None = None,
+        favoured_share: float = 0.25,
     ) -> None:
         self.dataset = DATASETS.build(dataset)
         self.metainfo = self.dataset.metainfo
         self.crop, self.pipeline, self.mosaic = RandomFaceCrop(**crop), Compose(pipeline), mosaic
         self.records: list[Results] = []
         self._cumulative = np.zeros(0)
-        self._add(_records(self.dataset), self.crop, 1)
+        own = _records(self.dataset)
+        self._add(own, self.crop, 1)
+        if favoured:
+            if not (chosen := list(compress(own, having([record["attributes"] for record in own], favoured)))):
+                raise SheepError(f"No training photo has the attributes {dict(favoured)}, which the config favours.")
+            self._add(chosen, self.crop, favoured_share)
         if other_species:
             others = _records(DATASETS.build(other_species))
             for record in others:
@@ -104,7 +114,12 @@ class FaceMosaicDataset:
 
 def _records(dataset: Any) -> list[Results]:
     infos = map(dataset.get_data_info, range(len(dataset)))
-    return [{key: info[key] for key in ("img_path", "flip_indices")} | face_arrays(info) for info in infos]
+    return [
+        {key: info[key] for key in ("img_path", "flip_indices")}
+        | {"attributes": info.get("attributes", {})}
+        | face_arrays(info)
+        for info in infos
+    ]
 
 
 def _close_ups(folder: str, flip_indices: list[int]) -> list[Results]:

@@ -5,6 +5,8 @@ from mmengine.dataset import Compose
 
 from sheepmm.datasets.mosaic import FaceMosaicDataset
 from sheepmm.datasets.photometric import EFFECTS
+from sheepmm.errors import SheepError
+from sheepmm.formats import Labels, Photo, write_labels
 from sheepmm.images import write_image
 from sheepmm.models.face_batch import FaceBatch, stack_faces
 
@@ -110,3 +112,16 @@ def test_a_close_up_is_one_face_that_fills_the_view(tmp_path):
     truth = stack_faces([dataset[0] for _ in range(8)])["data_samples"]
     assert truth.labels.tolist() == [[0]] * 8 and not truth.keypoints.any()
     assert (truth.boxes[..., 2:] - truth.boxes[..., :2] > 60).all()
+
+
+def test_favoured_photos_are_drawn_more_often(tmp_path):
+    photos = [Photo(f"{at}.png", tmp_path / f"{at}.png", attributes={"goat": at == 0}) for at in range(10)]
+    for photo in photos:
+        write_image(photo.path, np.full((64, 64, 3), 255 * photo.attributes["goat"], np.uint8))
+    write_labels(Labels(photos, ("face",)), tmp_path / "a.json", "coco")
+    source = dict(type="FaceDataset", ann_file=str(tmp_path / "a.json"))
+    dataset = FaceMosaicDataset(source, dict(size=32), mosaic=0, favoured={"goat": True}, favoured_share=0.5)
+    np.random.seed(0)
+    assert np.mean([dataset[0]["img"].max() == 255 for _ in range(300)]) == pytest.approx(0.55, abs=0.08)
+    with pytest.raises(SheepError, match="No training photo"):
+        FaceMosaicDataset(source, dict(size=32), favoured={"goat": "yes"})
