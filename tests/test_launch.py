@@ -1,5 +1,6 @@
 """The scripts, through the real mim."""
 
+import logging
 import os
 import re
 import signal
@@ -95,7 +96,15 @@ def test_mistakes_get_one_line_before_torch_loads(repo, tmp_path, tool, words, m
     assert not re.search(r"\|\s+torch$", done.stderr, re.MULTILINE)
 
 
-def test_a_misspelt_type_gets_one_line_but_a_bug_keeps_its_traceback(capsys):
+@pytest.fixture
+def no_log():
+    """An earlier test's runner leaves mmengine's logger on a stream that pytest has closed since."""
+    logging.disable()
+    yield
+    logging.disable(logging.NOTSET)
+
+
+def test_a_misspelt_type_gets_one_line_but_a_bug_keeps_its_traceback(capsys, no_log):
     with pytest.raises(SystemExit), one_line_errors():
         Registry("model", scope="mine").build(dict(type="Ghostnett"))
     assert capsys.readouterr().err == "error: in the config: Ghostnett is not in the mine::model registry\n"
@@ -103,7 +112,7 @@ def test_a_misspelt_type_gets_one_line_but_a_bug_keeps_its_traceback(capsys):
         raise KeyError("bug")
 
 
-def test_a_wrong_value_gets_one_line_but_a_users_own_class_keeps_its_traceback(capsys):
+def test_a_wrong_value_gets_one_line_but_a_users_own_class_keeps_its_traceback(capsys, no_log):
     class Mine:
         def __init__(self):
             raise ValueError("bug")
