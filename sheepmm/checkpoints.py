@@ -13,8 +13,7 @@ from mmengine.logging import HistoryBuffer
 from mmengine.utils import digit_version
 
 from sheepmm.errors import SheepError
-from sheepmm.files import replacing
-from sheepmm.outputs import in_the_way
+from sheepmm.files import in_the_way, replacing
 from sheepmm.weights import checkpoints_in, find_checkpoint
 
 FORMAT_KEY = "sheepmm_format"

@@ -39,6 +39,11 @@ def natural_order(path: str | Path) -> str:
     return re.sub(r"\d+", lambda number: number[0].zfill(20), str(path)) + f"\0{path}"
 
 
+def in_the_way(path: Path) -> SheepError:
+    """The error for a file that may be a user's own."""
+    return SheepError(f"{path}: exists, and is not an earlier output of this kind; move it, or choose another name")
+
+
 @contextmanager
 def writing_to(path: str | Path) -> Iterator[None]:
     """Name `path` in an OSError that names no file, as a full disk's does, or only a scratch file."""

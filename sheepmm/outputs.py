@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from sheepmm.errors import SheepError
+from sheepmm.files import in_the_way
 from sheepmm.images import write_image
 
 MARK = "Made by sheepmm from its results"
@@ -22,11 +23,6 @@ def is_output(path: Path) -> bool:
         with path.open("rb") as file:
             return MARK.encode() in file.read(128)
     return False
-
-
-def in_the_way(path: Path) -> SheepError:
-    """The error for a file that may be a user's own."""
-    return SheepError(f"{path}: exists, and is not an earlier output of this kind; move it, or choose another name")
 
 
 def require_replaceable(path: Path) -> None:

@@ -55,10 +55,13 @@ class _Folder:
     def _inputs(self) -> set[str]:
         return {os.path.realpath(source.name) for source in self._stems if not source.address}
 
-    def _free(self, path: Path) -> Path:
+    def _not_an_input(self, path: Path) -> Path:
         if path.exists() and os.path.realpath(path) in self._inputs:
             raise SheepError(f"{path}: is an input; choose another folder")
-        require_replaceable(path)
+        return path
+
+    def _free(self, path: Path) -> Path:
+        require_replaceable(self._not_an_input(path))
         return path
 
     def _stem(self, frame: Frame) -> str:
@@ -119,5 +122,5 @@ class Crops(_Folder):
         for number, box in enumerate(result.faces.boxes, 1):
             x1, y1 = np.floor(box[:2]).clip(0, np.subtract(frame.size, 1)).astype(int)
             x2, y2 = np.maximum(np.ceil(box[2:]), (x1 + 1, y1 + 1)).astype(int)
-            path = self._free(self._folder / f"{stem}-face{number}.jpg")
+            path = self._not_an_input(self._folder / f"{stem}-face{number}.jpg")
             write_picture(path, frame.image()[y1:y2, x1:x2])

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
-from sheepmm.outputs import in_the_way
+from sheepmm.files import in_the_way
 
 STDOUT = "-"
 
