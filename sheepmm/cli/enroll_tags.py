@@ -8,9 +8,6 @@ from sheepmm.errors import SheepError
 from sheepmm.flock.dates import ORDERS
 from sheepmm.flock.tags import Tagging, enroll_tags
 
-FEW_VISITS = 20
-"""So few can fit a wrong offset by chance, where the camera is seldom without a face."""
-
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("with --tags").add_argument
@@ -24,20 +21,18 @@ def run(args: argparse.Namespace) -> int:
         raise SheepError(f"the offset is a number of seconds, not {args.offset}")
     done = enroll_tags(args.tags, args.gallery, camera=args.camera, offset=args.offset, dates=args.dates)
     if not args.quiet:
-        print(*_summary(done, estimated=args.offset is None), sep="\n")
+        print(*_summary(done), sep="\n")
     if not done.visits:
         raise SheepError(f"{args.tags}: no read fits just one face, so nothing was enrolled")
     return 0
 
 
-def _summary(done: Tagging, *, estimated: bool) -> Iterator[str]:
+def _summary(done: Tagging) -> Iterator[str]:
     for camera, (seconds, doubt) in done.offsets.items():
         difference = f"{abs(seconds):.1f} s {'ahead of' if seconds > 0 else 'behind'}" if seconds else "the same as"
         yield f"The reader's clock is {difference} that of {camera}" + (
             f", give or take {doubt:.1f} s" if doubt else ""
         )
-    if estimated and done.visits < FEW_VISITS:
-        yield "That rests on few visits, so look at the animals in `sheepmm review`, or give --offset"
     used = done.reads - done.without_a_face - done.in_doubt
     yield f"Reads: {used:,} fit one face, {done.without_a_face:,} fit none, {done.in_doubt:,} were in doubt"
     yield f"Visits named by a tag: {done.visits:,}; photos enrolled: {done.photos:,}; new animals: {done.new_animals:,}"

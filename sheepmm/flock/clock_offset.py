@@ -13,8 +13,10 @@ TOLERANCE = 1.0
 """Seconds by which a read may lie outside its visit. Most logs give whole seconds."""
 MOST_READS = 1500
 """Of a longer log, this many are used, spread evenly."""
-LEAST_READS = 3
-"""Fewer reads than this fit some offset by chance."""
+SHUFFLES, FEW_READS = 50, 200
+"""The best offset of a log with few reads must fit more of them than that of any of this many shuffled logs."""
+TOGETHER = 5.0
+"""Reads that are this few seconds apart are most often of one visit, so a shuffle moves them together."""
 WIDEST = 60.0
 """Seconds of doubt up to which an offset is still of use."""
 AROUND = 120.0
@@ -55,7 +57,9 @@ def estimate_offset(reads: np.ndarray, visits: np.ndarray, *, may_assume_none: b
     candidates = np.flatnonzero(plausible)
     low, high = offsets[candidates[[0, -1]]]
     is_one_run = len(candidates) == candidates[-1] - candidates[0] + 1
-    if fits[best] < LEAST_READS or (high - low > WIDEST and not is_one_run):
+    if high - low > WIDEST and not is_one_run:
+        return None
+    if len(reads) < FEW_READS and _shuffled_reads_fit(reads, present, fits[best]):
         return None
     return Offset(float(low + high) / 2, max(0.0, float(high - low) / 2 - TOLERANCE))
 
@@ -66,6 +70,14 @@ def _is_chance(fits: np.ndarray, index: int, reads: int) -> bool:
     usual = fits[index - around : index + around].mean()
     many_missed = reads - fits[index] > max(FEW_MISSES, reads / 10)
     return bool(not fits[index] or (many_missed and fits[index] < usual + 3 * np.sqrt(usual * (1 - usual / reads))))
+
+
+def _shuffled_reads_fit(reads: np.ndarray, present: np.ndarray, count: int) -> bool:
+    """Whether some offset also fits `count` reads once they have been moved at random, and so go with no visit."""
+    rng = np.random.default_rng(0)
+    groups = np.cumsum(np.diff(reads, prepend=reads[0]) > TOGETHER)
+    shifts = rng.uniform(-AROUND, AROUND, (SHUFFLES, groups[-1] + 1))
+    return any(_fits_by_offset(reads + shift[groups], present).max() >= count for shift in shifts)
 
 
 def _fits_by_offset(reads: np.ndarray, present: np.ndarray) -> np.ndarray:

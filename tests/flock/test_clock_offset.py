@@ -36,3 +36,9 @@ def test_another_days_log_gives_no_offset(seed):
 def test_two_offsets_that_fit_equally_give_none():
     visits = 1.8e9 + np.array([[start, start + 5] for start in range(0, 600, 100)])
     assert estimate_offset(visits[:4, 0] + 5000, visits) is None
+
+
+@pytest.mark.parametrize("count", [3, 5, 8])
+def test_a_few_unrelated_reads_give_no_offset(count):
+    for seed in range(8):
+        assert estimate_offset(queue(seed, count, 15)[1] + 3600, queue(seed + 100, 10, 15)[0]) is None
