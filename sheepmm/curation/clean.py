@@ -19,7 +19,7 @@ from sheepmm.output.overwriting import each_line_has, is_marked, require_replace
 from sheepmm.parallel import each, progress
 
 DUPLICATE, BLURRED, UNREADABLE = "near-duplicate", "blurred", "unreadable"
-_SSIM_SIDE = 128
+_SSIM_SIDE, _MOTION_SIDE = 128, 32
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,12 +83,13 @@ def _listing_line(dropped: Dropped) -> str:
 
 
 def _sort_out(paths: list[Path], distance: int, ssim: float | None, least: float) -> tuple[list[Path], list[Dropped]]:
-    def measure(path: Path) -> tuple[int, float, np.ndarray | None]:
+    def measure(path: Path) -> tuple[int, float, np.ndarray]:
         grey, _ = likeness.read_grey(path)
-        return likeness.dhash(grey), measure_sharpness(grey), _thumbnail(grey) if ssim else None
+        side = _SSIM_SIDE if ssim else _MOTION_SIDE
+        return likeness.dhash(grey), measure_sharpness(grey), likeness.shrink(grey, side, side)
 
     verdicts: dict[Path, Dropped] = {}
-    sharp, hashes = [], []
+    thumbnails, hashes = {}, []
     by_ssim = _SsimJudge(ssim or 1)
     for path, result in zip(progress(paths, "clean"), each(measure, paths), strict=True):
         if isinstance(result, SheepError):
@@ -97,12 +98,12 @@ def _sort_out(paths: list[Path], distance: int, ssim: float | None, least: float
         hashed, sharpness, thumbnail = result
         if sharpness < least:
             verdicts[path] = Dropped(path, BLURRED, f"sharpness {sharpness:.2f}")
-        elif thumbnail is None:
-            sharp.append(path)
+        elif not ssim:
+            thumbnails[path] = thumbnail
             hashes.append(hashed)
         elif verdict := by_ssim.judge(path, hashed, thumbnail):
             verdicts[path] = verdict
-    verdicts |= _by_hash(sharp, hashes, distance)
+    verdicts |= _without_movement(_by_hash(list(thumbnails), hashes, distance), thumbnails)
     return [path for path in paths if path not in verdicts], [verdicts[path] for path in paths if path in verdicts]
 
 
@@ -119,6 +120,19 @@ def _by_hash(paths: Sequence[Path], hashes: Sequence[int], distance: int) -> dic
         paths[at]: Dropped(paths[at], DUPLICATE, f"hash distance {distances[at]}", paths[twins[at]])
         for at in np.flatnonzero(twins >= 0).tolist()
     }
+
+
+def _without_movement(duplicates: dict[Path, Dropped], thumbnails: dict[Path, np.ndarray]) -> dict[Path, Dropped]:
+    """The duplicates in which no animal has moved since the last photo of their kind that was kept."""
+    last_kept: dict[Path | None, Path] = {}
+    still = {}
+    for path, dropped in duplicates.items():
+        rival = last_kept.get(dropped.twin) or dropped.twin or path
+        if likeness.something_moved(thumbnails[path], thumbnails[rival]):
+            last_kept[dropped.twin] = path
+        else:
+            still[path] = dropped if rival == dropped.twin else Dropped(path, DUPLICATE, "nothing moved", rival)
+    return still
 
 
 def _thumbnail(grey: np.ndarray) -> np.ndarray:

@@ -13,6 +13,9 @@ HASH_SIZE = (9, 8)
 """The width and height at which a photo is hashed."""
 
 _SIDE = 320
+_STILL, _MOVED = 4, 24
+"""A thumbnail's pixel is still if it changes by at most the first number of grey levels, and moved from the second."""
+_STILL_SHARE = 0.75
 _ONES = np.unpackbits(np.arange(1 << 16, dtype=np.uint16).view(np.uint8)).reshape(-1, 16).sum(1, dtype=np.uint8)
 """How many bits are set in each 16-bit number."""
 
@@ -35,6 +38,13 @@ def dhash(grey: np.ndarray) -> int:
     """The 64-bit difference hash: at 9 x 8, whether each pixel is brighter than the next in its row."""
     small = shrink(grey, *HASH_SIZE)
     return int.from_bytes(np.packbits(small[:, :-1] > small[:, 1:]).tobytes(), "big")
+
+
+def something_moved(a: np.ndarray, b: np.ndarray) -> bool:
+    """Whether two thumbnails are from a fixed camera, and differ strongly in a small part. A hash overlooks that."""
+    change = a.astype(np.int16) - b
+    change = np.abs(change - np.median(change))  # without a change of exposure
+    return bool((change <= _STILL).mean() >= _STILL_SHARE and (change >= _MOVED).sum() >= 2)
 
 
 def ssim(a: np.ndarray, b: np.ndarray) -> float:

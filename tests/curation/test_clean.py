@@ -84,3 +84,14 @@ def test_a_photo_with_a_sheets_name_is_kept_and_never_replaced(scene, tmp_path):
     for _ in range(2):  # the second run meets the first's sheet and list
         assert [path.name for path in clean(tmp_path, tmp_path / "kept").kept] == ["a.jpg", "lamb-dropped.jpg"]
         shutil.rmtree(tmp_path / "kept")
+
+
+def test_a_fixed_cameras_frame_is_kept_when_a_small_animal_has_moved(tmp_path, scene):
+    barn = scene(0) // 2
+    for number, left in enumerate([10, 10, 60, 60, 110]):
+        frame = barn + number  # the exposure drifts
+        frame[50:60, left : left + 10] = 255
+        write_image(tmp_path / f"in/{number}.png", frame)
+    result = clean(tmp_path / "in", tmp_path / "out")
+    assert [path.stem for path in result.kept] == ["0", "2", "4"]
+    assert [dropped.twin.stem for dropped in result.dropped] == ["0", "2"]
