@@ -6,8 +6,9 @@ from functools import cache, lru_cache
 
 import cv2
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont, ImageOps
+from PIL import Image, ImageDraw, ImageFont
 
+from sheepmm.exif import upright
 from sheepmm.faces import SEEN, Faces
 
 Colour = tuple[int, int, int]
@@ -50,8 +51,8 @@ def draw_faces(
 
 def draw_faces_on_picture(picture: Image.Image, faces: Faces, captions: Sequence[str] | None = None) -> Image.Image:
     """`draw_faces` for a Pillow image. The copy is RGB, and upright as a detector sees it."""
-    upright = np.asarray(ImageOps.exif_transpose(picture).convert("RGB"))
-    return Image.fromarray(draw_faces(upright[..., ::-1], faces, captions)[..., ::-1])
+    pixels = np.asarray(upright(picture).convert("RGB"))
+    return Image.fromarray(draw_faces(pixels[..., ::-1], faces, captions)[..., ::-1])
 
 
 def draw_caption(canvas: np.ndarray, text: str, x: int, y: int, size: int, colour: Colour) -> None:

@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from sheepmm.errors import SheepError
+from sheepmm.exif import orientation
 from sheepmm.faces import POINT_NAMES, Faces
 from sheepmm.formats.names import flip_indices
 from sheepmm.media.images import image_size
-from sheepmm.media.photo_files import opened, orientation
+from sheepmm.media.photo_files import opened
 
 Box = tuple[float, float, float, float]
 Point = tuple[float, float, int]

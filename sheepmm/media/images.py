@@ -9,8 +9,9 @@ import numpy as np
 from PIL import Image, PngImagePlugin
 
 from sheepmm.errors import SheepError
+from sheepmm.exif import orientation, turn_to_upright, upright
 from sheepmm.files import list_files, replacing
-from sheepmm.media.photo_files import decoded, opened, orientation
+from sheepmm.media.photo_files import decoded, opened
 
 IMAGE_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".webp", ".tif", ".tiff", ".heic", ".heif", ".avif", ".pgm", ".ppm"}
@@ -24,15 +25,6 @@ PAD = 114
 
 _JPEG_SUFFIXES = (".jpg", ".jpeg")
 _LONGEST_SIDES = {".jpg": 65_500, ".jpeg": 65_500, ".png": 1_000_000, ".webp": 16_383}
-_TO_UPRIGHT: dict[object, Image.Transpose] = {  # by EXIF orientation
-    2: Image.Transpose.FLIP_LEFT_RIGHT,
-    3: Image.Transpose.ROTATE_180,
-    4: Image.Transpose.FLIP_TOP_BOTTOM,
-    5: Image.Transpose.TRANSPOSE,
-    6: Image.Transpose.ROTATE_270,
-    7: Image.Transpose.TRANSVERSE,
-    8: Image.Transpose.ROTATE_90,
-}
 
 
 def read_image(path: str | Path) -> np.ndarray:
@@ -49,12 +41,12 @@ def read_reduced(
     With `content`, those bytes are decoded, and `path` is only their name in messages.
     """
     with opened(path, content) as picture:
-        full, turn = _upright_size(picture), _TO_UPRIGHT.get(orientation(picture))
+        full, turn = _upright_size(picture), turn_to_upright(picture)
         least = None
         if size:
             least = max(1, picture.width * size // max(full)), max(1, picture.height * size // max(full))
         picture = decoded(picture, least)
-        if turn is not None:  # not by Pillow's exif_transpose, which rewrites every tag and fails on an odd one
+        if turn is not None:
             stored, picture = picture, picture.transpose(turn)
             stored.close()
         return _to_bgr(picture), full
@@ -62,8 +54,7 @@ def read_reduced(
 
 def from_pillow(picture: Image.Image) -> np.ndarray:
     """The image that `read_image` would give for the picture's file. The picture is not changed."""
-    turn = _TO_UPRIGHT.get(orientation(picture))
-    return _to_bgr(picture if turn is None else picture.transpose(turn))
+    return _to_bgr(upright(picture))
 
 
 def image_size(path: str | Path) -> tuple[int, int]:

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
+from PIL import Image, ImageFile, UnidentifiedImageError
 
 from sheepmm.errors import SheepError
 
@@ -38,16 +38,6 @@ def opened(path: str | Path, content: bytes | None = None) -> Iterator[Image.Ima
     except Exception as error:  # on a damaged file, Pillow's parsers raise errors of every type
         cause = getattr(error, "strerror", None) or f"damaged photo: {' '.join(str(error).split())}"
         raise SheepError(f"{path}: {cause}") from None
-
-
-def orientation(picture: Image.Image) -> object:
-    """The EXIF orientation that is still to be applied, from 1 to 8 if the tag is sound."""
-    if picture.format == "TIFF":  # Pillow turns these itself
-        return 1
-    try:
-        return picture.getexif().get(ExifTags.Base.Orientation, 1)
-    except Exception:  # a photo with unreadable EXIF is shown as it is stored
-        return 1
 
 
 def decoded(picture: Image.Image, least: tuple[int, int] | None) -> Image.Image:

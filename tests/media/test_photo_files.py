@@ -9,6 +9,7 @@ import pytest
 from PIL import Image
 
 from sheepmm.errors import SheepError
+from sheepmm.faces import Faces
 from sheepmm.media.images import image_size, read_image, read_reduced
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:PIL")
@@ -43,6 +44,7 @@ def test_an_exif_tag_of_any_type_leaves_the_photo_readable_and_upright(kind, tag
         entries = b"".join(entry(number, *tags[number]) for number in sorted(tags))
         exif = b"Exif\0\0II*\0" + struct.pack("<IH", 8, len(tags)) + entries + bytes(60)
         assert np.abs(decode(saved(kind, exif=exif)) - upright).mean() < 12, odd
+        assert Faces().draw(Image.open(io.BytesIO(saved(kind, exif=exif)))).size == (24, 40), odd
 
 
 @pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP"])
