@@ -8,10 +8,10 @@ import numpy as np
 from mmengine import Config
 
 from sheepmm.errors import SheepError
-from sheepmm.faces import SPECIES
 from sheepmm.formats import Labels
 from sheepmm.formats.names import flip_indices
 from sheepmm.training import launch
+from sheepmm.training.own_species import are_sheep_or_goats
 
 RECIPE = launch.CONFIGS / "_base_/finetune_recipe.py"
 CONFIG, DATA, REPORT = "config.py", "data", "report.html"
@@ -81,16 +81,11 @@ def _model_for(labels: Labels, trained: Config) -> dict:
         num_classes=len(labels.classes),
         num_points=len(labels.point_names),
         # Species outputs would take a user's cattle for "any other animal", and suppress them.
-        species=bool(model.bbox_head.get("species")) and _are_sheep_or_goats(labels),
+        species=bool(model.bbox_head.get("species")) and are_sheep_or_goats(labels),
     )
     if len(labels.classes) > 1 and model.bbox_head.type == "SoftLabelFaceHead":
         model.bbox_head.losses = {**model.bbox_head.get("losses", {}), "loss_cls": _LOSS_OF_SEVERAL_CLASSES}
     return model.to_dict()
-
-
-def _are_sheep_or_goats(labels: Labels) -> bool:
-    faces = (photo.attributes | face.attributes for photo in labels.photos for face in photo.faces if not face.ignore)
-    return all(attributes.get("species") in SPECIES for attributes in faces)
 
 
 def _crop_for(labels: Labels, size: int, crop_size: int) -> dict:

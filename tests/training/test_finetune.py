@@ -1,9 +1,10 @@
 import pytest
 
 from sheepmm.faces import POINT_NAMES
-from sheepmm.formats import Face, LabelledPhoto, Labels
+from sheepmm.formats import Face, LabelledPhoto, Labels, read_labels
 from sheepmm.training import launch
 from sheepmm.training.finetune import finetune_config, may_be_mirrored
+from sheepmm.training.own_species import are_sheep_or_goats
 
 
 def labels_of(folder, side=100, **attributes):
@@ -43,3 +44,13 @@ def test_photos_are_not_mirrored_while_two_points_could_be_a_pair():
     assert may_be_mirrored(Labels(point_names=(*POINT_NAMES, "chin")))
     assert not may_be_mirrored(Labels(point_names=(*POINT_NAMES, "horn_a", "horn_b")))
     assert may_be_mirrored(Labels(point_names=(*POINT_NAMES, "horn_a", "horn_b"), mirror_pairs=[("horn_a", "horn_b")]))
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"), [("faces/val", True), ("farm/goats", True), ("faces/cattle_horses", False)]
+)
+def test_sheep_and_goats_are_known_without_the_attribute(shared, name, expected):
+    labels = read_labels(shared / f"data/{name}.json")
+    for labelled in (*labels.photos, *labels.faces()):
+        labelled.attributes.pop("species", None)
+    assert are_sheep_or_goats(labels) is expected
