@@ -8,7 +8,8 @@ from sheepmm.deploy.settings import TARGETS
 from sheepmm.media.images import read_image
 from sheepmm.runtime.model_file import require_exporter
 from sheepmm.training import launch
-from sheepmm.weights import find_checkpoint, shipped
+from sheepmm.weights import find_checkpoint
+from sheepmm.weights.index import config_if_shipped
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -38,11 +39,8 @@ def run(args: argparse.Namespace) -> int:
 
     checkpoint = find_checkpoint(args.checkpoint)
     photo = read_image(args.photo) if args.photo else None
-    trusted = args.config or checkpoint in shipped(".pth").values()
-    if trusted:
-        cfg = launch.read_config(args.config or launch.shipped_config(checkpoint.stem))
-    else:
-        cfg = saved_config(checkpoint)
+    trusted = args.config or config_if_shipped(checkpoint)
+    cfg = launch.read_config(trusted) if trusted else saved_config(checkpoint)
     launch.change_config(cfg, args.cfg_options)
 
     from sheepmm.deploy.export import convert, deploy_config, export_model, quietly

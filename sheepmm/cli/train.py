@@ -17,6 +17,7 @@ from sheepmm.formats.destination import require_empty
 from sheepmm.formats.names import flip_indices
 from sheepmm.runtime.model_file import checkpoint_digest, require_exporter
 from sheepmm.weights import DETECTOR, find_checkpoint, shipped
+from sheepmm.weights.index import config_if_shipped
 
 if TYPE_CHECKING:
     from mmengine import Config
@@ -53,8 +54,8 @@ def run(args: argparse.Namespace) -> int:
     from sheepmm.training.own_data import OwnData
 
     checkpoint = find_checkpoint(args.model).absolute()
-    is_shipped = checkpoint in shipped(".pth").values()
-    source = launch.read_config(launch.shipped_config(checkpoint.stem)) if is_shipped else saved_config(checkpoint)
+    trusted = config_if_shipped(checkpoint)
+    source = launch.read_config(trusted) if trusted else saved_config(checkpoint)
     finetune.require_face_detector(source, args.model)
     data = OwnData(args.data, **reading(args))
     job = hashlib.sha256(f"{data.digest()} {checkpoint_digest(checkpoint)} {args.steps}".encode()).hexdigest()
@@ -66,7 +67,7 @@ def run(args: argparse.Namespace) -> int:
         _describe(parts, finetune.may_be_mirrored(parts["train"]))
         steps = args.steps or finetune.usual_steps(len(parts["train"].photos))
         cfg = finetune.finetune_config(source, checkpoint, parts["train"], args.out, steps)
-        figures = _train(cfg, trusted=is_shipped)
+        figures = _train(cfg, trusted=bool(trusted))
 
     known = [f"{name} {figures[name]:.1f}" for name in _FIGURES if math.isfinite(figures[name])]
     print(f"On val, in percent: {', '.join(known)}")

@@ -7,8 +7,8 @@ from mmengine.runner.checkpoint import CheckpointLoader
 
 from sheepmm.engine.plain_config import NotData, checked, checked_scope, read_settings
 from sheepmm.errors import SheepError
-from sheepmm.weights import find_checkpoint, shipped
-from sheepmm.weights.index import shipped_config
+from sheepmm.weights import find_checkpoint
+from sheepmm.weights.index import config_if_shipped
 
 _ADVICE = "Name a config that you trust: DetInferencer(CONFIG, CHECKPOINT)"
 
@@ -18,11 +18,9 @@ def detector_config(weights: str) -> Config:
 
     Build the result inside `sheepmm.engine.compat.registered_classes_only`.
     """
-    path = None if "://" in weights else find_checkpoint(weights)
+    trusted = None if "://" in weights else config_if_shipped(find_checkpoint(weights))
     try:
-        if path is not None and path in shipped(".pth").values():
-            return _for_inference(Config.fromfile(shipped_config(path.stem)).to_dict())
-        return _for_inference(_stored_settings(weights))
+        return _for_inference(Config.fromfile(trusted).to_dict() if trusted else _stored_settings(weights))
     except NotData as problem:
         raise SheepError(f"{weights}: in its config, {problem}, which could run code. {_ADVICE}") from None
     except (AttributeError, KeyError, TypeError):

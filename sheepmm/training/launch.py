@@ -10,7 +10,6 @@ from sheepmm.errors import SheepError, describe
 from sheepmm.training.tracebacks import came_through_users_module
 from sheepmm.weights import find_checkpoint
 from sheepmm.weights.index import MIM_FOLDER
-from sheepmm.weights.index import shipped_config as shipped_config
 
 if TYPE_CHECKING:
     from mmengine import Config
