@@ -8,6 +8,7 @@ import torch
 from mmengine.structures import InstanceData
 
 from sheepmm.faces import Faces
+from sheepmm.runtime.decode import within_frame
 
 
 def predicted_faces(instances: Any) -> Faces:
@@ -40,10 +41,11 @@ def _array(values: Any) -> np.ndarray:
     return torch.as_tensor(getattr(values, "tensor", values)).detach().float().cpu().numpy()
 
 
-def predicted_instances(faces: Faces, height: int, width: int) -> InstanceData:
-    """The way back, with boxes clipped to the photo."""
+def predicted_instances(faces: Faces, height: int, width: int, iou: float = 1.0) -> InstanceData:
+    """The way back, with the faces cut to the photo as `within_frame` does."""
+    faces = within_frame(faces, (width, height), iou)
     return InstanceData(
-        bboxes=torch.from_numpy(faces.boxes.clip(0, np.array([width, height] * 2, np.float32))),
+        bboxes=torch.from_numpy(faces.boxes),
         scores=torch.from_numpy(faces.scores),
         labels=torch.from_numpy(faces.labels),
         species=torch.from_numpy(faces.species),
@@ -52,9 +54,9 @@ def predicted_instances(faces: Faces, height: int, width: int) -> InstanceData:
     )
 
 
-def in_photo(faces: Faces, sample: Any, rescale: bool) -> InstanceData:
+def in_photo(faces: Faces, sample: Any, rescale: bool, iou: float) -> InstanceData:
     """The instances of faces found in a data sample's input. With `rescale`, they are in its photo's own pixels."""
     if not rescale:
-        return predicted_instances(faces, *sample.img_shape)
+        return predicted_instances(faces, *sample.img_shape, iou)
     sx, sy = sample.scale_factor
-    return predicted_instances(faces.mapped((1 / sx, 1 / sy)), *sample.ori_shape)
+    return predicted_instances(faces.mapped((1 / sx, 1 / sy)), *sample.ori_shape, iou)

@@ -34,17 +34,19 @@ class SingleStageFaceDetector(SingleStageDetector):
         images = images.contiguous(memory_format=torch.channels_last)
         stages = self.backbone(images)
         pyramid = self.neck(stages) if self.with_neck else stages
+        tokens = samples.tokens if isinstance(samples, FaceBatch) else None
         # The teacher goes first: a GPU works through it while the CPU queues the head's many small operations.
-        taught = {"loss_distill": self.distiller(images, (*stages, *pyramid))} if self.distiller else {}
+        taught = {"loss_distill": self.distiller(images, (*stages, *pyramid), tokens)} if self.distiller else {}
         return {**self.bbox_head.loss(pyramid, samples), **taught}
 
     def predict(self, images: Tensor, samples: list[DetDataSample], rescale: bool = True) -> list[DetDataSample]:
         """With `test_cfg.second_look`, each face's crop is searched again at that many pixels, as the runtime does."""
         if not (self.test_cfg or {}).get("second_look"):
             return super().predict(images, samples, rescale)
+        iou = self.bbox_head.test_cfg["nms"]["iou_threshold"]
         first_looks = self.bbox_head.faces(self.extract_feat(images))
         for image, faces, sample in zip(images, first_looks, samples, strict=True):
-            sample.pred_instances = in_photo(self._look_again(image, faces), sample, rescale)
+            sample.pred_instances = in_photo(self._look_again(image, faces), sample, rescale, iou)
         return samples
 
     def _look_again(self, image: Tensor, faces: Faces) -> Faces:

@@ -1,9 +1,11 @@
 """From the detector's raw output to faces. Only anchors over the threshold are decoded, in float32."""
 
 import math
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
+import cv2
 import numpy as np
 
 from sheepmm.faces import Faces, box_iou
@@ -65,26 +67,38 @@ def suppress(faces: Faces, iou: float, most: int, average: bool = True) -> Faces
     With `average`, a face's box and points are the mean of its own and of the confident candidates that nearly coincide
     with it, which is more exact than any one of them. A face is the same under every threshold up to `VOTER_SCORE`.
     """
-    order = np.argsort(-faces.scores, kind="stable")
-    boxes, keypoints = faces.boxes.copy(), faces.keypoints.copy()
-    votes = faces.scores**2 * (faces.scores >= VOTER_SCORE)
-    kept: list[int] = []
-    while len(order) and len(kept) < most:
-        kept.append(best := order[0])
-        overlaps = box_iou(faces.boxes[best, None], faces.boxes.take(order, 0))[0]
-        if average and votes[best] and len(voters := order[overlaps > VOTER_IOU]) > 1:
-            weights = votes[voters] / votes[voters].sum()
-            boxes[best] = weights @ faces.boxes[voters]
-            keypoints[best] = (weights[:, None, None] * faces.keypoints[voters]).sum(0)
-        order = order[1:][overlaps[1:] <= iou]
-    return Faces(boxes[kept], faces.scores[kept], keypoints[kept], faces.labels[kept], faces.species[kept])
+    ranked = faces[np.argsort(-faces.scores, kind="stable")]
+    corners, sides = ranked.boxes[:, :2], ranked.boxes[:, 2:] - ranked.boxes[:, :2]
+    falling = np.arange(len(ranked), 0, -1, dtype=np.float32)  # OpenCV would drop a score of 0
+    survivors = cv2.dnn.NMSBoxes(np.hstack([corners, sides]).tolist(), falling.tolist(), 0, iou)
+    kept = ranked[np.array(survivors[:most], int)]
+    return _averaged(kept, ranked, iou) if average else kept
 
 
-def without_repeats(faces: Faces, iou: float) -> Faces:
-    """Drop each confident face that a better one overlaps by more than `iou`. The faces come best first.
+def _averaged(kept: Faces, candidates: Faces, iou: float) -> Faces:
+    """A candidate has no vote for a face if a better face has suppressed it. Both come best first."""
+    sure, voters = int((kept.scores >= VOTER_SCORE).sum()), int((candidates.scores >= VOTER_SCORE).sum())
+    if sure == voters:
+        return kept
+    overlaps = box_iou(kept.boxes[:sure], candidates.boxes[:voters])
+    suppressing = overlaps > iou
+    is_free = suppressing.cumsum(axis=0) == suppressing
+    votes = (is_free & (overlaps > VOTER_IOU)) * candidates.scores[:voters] ** 2
+    voted = np.flatnonzero(votes.any(axis=1))  # a box without area overlaps nothing, not even itself
+    weights = votes[voted] / votes[voted].sum(axis=1, keepdims=True)
+    boxes, keypoints = kept.boxes.copy(), kept.keypoints.copy()
+    boxes[voted] = weights @ candidates.boxes[:voters]
+    keypoints[voted] = np.einsum("fv,vkc->fkc", weights, candidates.keypoints[:voters])
+    return replace(kept, boxes=boxes, keypoints=keypoints)
 
-    Two boxes that survived suppression can coincide once both are cut to the frame, as around a face that fills it.
+
+def within_frame(faces: Faces, size: tuple[int, int], iou: float) -> Faces:
+    """Cut the boxes to a frame of this (width, height). The faces come best first.
+
+    Two boxes that survived suppression can then coincide, as around a face that fills the frame. So each confident face
+    goes if a better one overlaps it by more than `iou`.
     """
+    faces = replace(faces, boxes=faces.boxes.clip(0, np.array([*size, *size], np.float32)))
     confident = faces.boxes[faces.scores >= VOTER_SCORE]
     if len(confident) < 2:
         return faces

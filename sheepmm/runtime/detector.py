@@ -1,5 +1,6 @@
 """Finding faces in a photo."""
 
+import math
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -14,7 +15,7 @@ from sheepmm.media.images import fit, pad_to
 from sheepmm.parallel import in_order
 from sheepmm.runtime import tiles
 from sheepmm.runtime.backends import Session
-from sheepmm.runtime.decode import Decoder, suppress, without_repeats
+from sheepmm.runtime.decode import Decoder, suppress, within_frame
 from sheepmm.runtime.default_form import load_for
 from sheepmm.runtime.given_images import GivenImage, as_frame
 from sheepmm.runtime.model_file import ModelFile
@@ -88,8 +89,7 @@ class FaceDetector:
             in_crop = partial(self._faces_in, size=self._crop_size, least=0.01)
             faces = look_again(frame.image(), faces, self._crop_size, in_crop, self._iou)
             faces = faces[faces.scores >= least]
-        inside = faces.boxes.clip(0, np.array([*frame.size, *frame.size], np.float32))
-        return without_repeats(replace(faces, boxes=inside, classes=self.classes), self._iou)
+        return within_frame(replace(faces, classes=self.classes), frame.size, self._iou)
 
     def _first_look(self, frame: Frame, least: float) -> Faces:
         """The faces of the whole view, and of any squares."""
@@ -107,8 +107,14 @@ class FaceDetector:
         hints, whole = tiles.hints(whole, frame.size, self.size), whole[whole.scores >= least]
         if not len(hints):
             return whole
-        squares = tiles.Tiles(frame.image(), tile, in_square).search_around(hints, self.size)
-        return tiles.merged([whole, *squares], self._iou, 10 * self._most)
+        return tiles.merged([whole, *self._closer_looks(frame, tile, hints, in_square)], self._iou, 10 * self._most)
+
+    def _closer_looks(self, frame: Frame, tile: int, hints: Faces, in_square: tiles.Search) -> list[Faces]:
+        """The faces of the squares around the hints. The frame is decoded no larger than the network sees those."""
+        view = frame.image(math.ceil(max(frame.size) * self.size / tile))
+        sx, sy = view.shape[1] / frame.size[0], view.shape[0] / frame.size[1]
+        squares = tiles.Tiles(view, round(tile * max(view.shape[:2]) / max(frame.size)), in_square)
+        return [faces.mapped((1 / sx, 1 / sy)) for faces in squares.search_around(hints.mapped((sx, sy)), self.size)]
 
     def _faces_in(self, image: np.ndarray, least: float, size: int | None = None) -> Faces:
         """One run of the network: the faces that score `least` or more."""

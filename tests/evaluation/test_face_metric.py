@@ -11,7 +11,9 @@ from PIL import Image
 
 from sheepmm.errors import SheepError
 from sheepmm.evaluation import FaceMetric, FaceNME, FaceVisualizer
+from sheepmm.evaluation.predictions import in_photo
 from sheepmm.evaluation.visualizer import FaceVisualizationHook
+from sheepmm.faces import Faces
 from sheepmm.media.images import read_image
 
 BOX, POINTS = [20, 30, 50, 70], [[30, 40, 2], [0, 0, 0], [35, 60, 2]]
@@ -100,3 +102,9 @@ def test_show_dir_keeps_namesakes_apart_reads_avif_and_never_replaces_a_photo(tm
     with pytest.raises(SheepError, match="not an earlier output"):
         show("photos")
     assert not read_image(paths[0]).any()
+
+
+def test_two_boxes_that_coincide_inside_the_photo_are_one_face():
+    boxes = np.float32([[-100, 0, 100, 100], [0, -100, 100, 200]])
+    faces = Faces(boxes, np.float32([0.9, 0.8]), np.zeros((2, 3, 3), np.float32), np.zeros(2, np.int64))
+    assert in_photo(faces, SimpleNamespace(img_shape=(100, 100)), False, 0.45).bboxes.tolist() == [[0, 0, 100, 100]]

@@ -194,7 +194,8 @@ class RetinaFaceHead(BaseModule):
     def predict(
         self, feats: Sequence[Tensor], samples: Sequence[DetDataSample], rescale: bool = False
     ) -> list[InstanceData]:
-        return [in_photo(faces, sample, rescale) for faces, sample in zip(self.faces(feats), samples, strict=True)]
+        iou = self.test_cfg["nms"]["iou_threshold"]
+        return [in_photo(faces, sample, rescale, iou) for faces, sample in zip(self.faces(feats), samples, strict=True)]
 
     def faces(self, feats: Sequence[Tensor]) -> list[Faces]:
         """Each image's faces, in the pixels of the network's input."""
