@@ -4,6 +4,7 @@ from sheepmm import datasets, evaluation, models  # noqa: F401
 from sheepmm.engine import (  # noqa: F401
     checkpoint_hooks,
     compat_apis,
+    compiling,
     cuda_graphs,
     distributed,
     label_fit,

@@ -55,6 +55,9 @@ def _pasted(scene: Results, patch: Results, opacity: np.ndarray, x: int, y: int)
     scene["img"][area] = cv2.blendLinear(patch["img"], scene["img"][area], opacity, 1 - opacity)
     uncovered = np.ones(scene["img"].shape[:2], np.float32)
     uncovered[area] -= opacity
+    if "tokens" in scene:  # the teacher did not see the patch, so it says nothing of what that covers
+        in_sight = cv2.resize(uncovered, scene["tokens"].shape[1::-1], interpolation=cv2.INTER_AREA)
+        scene = {**scene, "tokens": scene["tokens"] * (in_sight > CLEAR)[..., None]}
     return joined_faces([_seen_through(scene, uncovered), shifted_faces(_seen_through(patch, opacity), x, y)])
 
 

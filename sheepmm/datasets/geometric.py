@@ -10,6 +10,7 @@ from mmengine.registry import TRANSFORMS
 from numpy.random import Generator
 
 from sheepmm.datasets.loading import FACE_KEYS, Results
+from sheepmm.datasets.teacher_tokens import warp_tokens
 from sheepmm.media import augment
 from sheepmm.media.images import fit, pad_to
 from sheepmm.runtime.second_look import SECOND_LOOK_CONTEXT
@@ -40,7 +41,10 @@ def move_faces(results: Results, image: np.ndarray, matrix: np.ndarray) -> Resul
 
 
 def warp(results: Results, matrix: np.ndarray, size: tuple[int, int]) -> Results:
-    return move_faces(results, augment.warp_image(results["img"], matrix, size), matrix)
+    view = move_faces(results, augment.warp_image(results["img"], matrix, size), matrix)
+    if "tokens" in results:
+        view["tokens"] = warp_tokens(results["tokens"], results["img"].shape[1::-1], matrix, size)
+    return view
 
 
 @TRANSFORMS.register_module()

@@ -14,6 +14,7 @@ from sheepmm.datasets.crowds import crowded
 from sheepmm.datasets.geometric import RandomFaceCrop, RandomSecondLook, generator, move_faces
 from sheepmm.datasets.loading import Results, face_arrays, joined_faces, packed, shifted_faces
 from sheepmm.datasets.photo_folder import PhotoFolderDataset
+from sheepmm.datasets.teacher_tokens import CELL, TeacherTokens
 from sheepmm.errors import SheepError
 from sheepmm.faces import OTHER_SPECIES
 from sheepmm.media import augment
@@ -36,6 +37,8 @@ class FaceMosaicDataset:
 
     `more` adds other datasets, each as `dict(dataset=..., share=...)` with perhaps a `crop` of its own. Each takes its
     share from all that come before it. With probability `crowd`, heads and fleece are pasted over the item.
+
+    `tokens` holds the settings of `TeacherTokens`. Each item then has the teacher's `tokens`, for a `FeatureDistiller`.
     """
 
     def __init__(
@@ -53,6 +56,7 @@ class FaceMosaicDataset:
         favoured_share: float = 0.25,
         more: Sequence[dict] = (),
         crowd: float = 0.0,
+        tokens: dict | None = None,
     ) -> None:
         self.dataset = DATASETS.build(dataset)
         self.metainfo = self.dataset.metainfo
@@ -79,6 +83,7 @@ class FaceMosaicDataset:
             own_crop = _build_crop({**crop, **source.get("crop", {})})
             self._add(_records(DATASETS.build(source["dataset"])), own_crop, source["share"])
         self.crowd = crowd
+        self.tokens = TeacherTokens([record["img_path"] for record in self.records], **tokens) if tokens else None
         self._with_faces = np.flatnonzero([not record["gt_ignore_flags"].all() for record in self.records])
         self._cache: dict[int, Results] = {}
         self._room = cache_mb * 2**20
@@ -98,14 +103,15 @@ class FaceMosaicDataset:
         return (packed(self[index]) for index in range(len(self)))
 
     def _mosaic(self, size: int, rng: Generator) -> Results:
-        x, y = (rng.uniform(0.3, 0.7, 2) * size).astype(int).tolist()
-        canvas, tiles = np.empty((size, size, 3), np.uint8), []
-        for left, right in ((0, x), (x, size)):
-            for top, bottom in ((0, y), (y, size)):
-                tile = self._view((right - left, bottom - top), rng)
-                canvas[top:bottom, left:right] = tile["img"]
-                tiles.append(shifted_faces(tile, left, top))
-        return {**joined_faces(tiles), "img": canvas, "img_shape": (size, size)}
+        step = CELL if self.tokens else 1
+        x, y = ((rng.uniform(0.3, 0.7, 2) * size / step).astype(int) * step).tolist()
+        tiles = [
+            shifted_faces(self._view((right - left, bottom - top), rng), left, top)
+            for left, right in ((0, x), (x, size))
+            for top, bottom in ((0, y), (y, size))
+        ]
+        maps = {key: _quartered(*(tile[key] for tile in tiles)) for key in ("img", "tokens") if key in tiles[0]}
+        return {**joined_faces(tiles), **maps, "img_shape": (size, size)}
 
     def _patch(self, side: int, rng: Generator) -> Results:
         """A face to paste into a crowd or, half the time, what lies beside one."""
@@ -120,6 +126,8 @@ class FaceMosaicDataset:
 
     def _view(self, size: tuple[int, int], rng: Generator) -> Results:
         photo = self._photo(int(self._cumulative[:-1].searchsorted(rng.random())))
+        if self.tokens:
+            photo = {**photo, "tokens": self.tokens(photo["img_path"])}
         return photo["crop"].view(photo, size, rng)
 
     def _photo(self, index: int) -> Results:
@@ -136,6 +144,12 @@ class FaceMosaicDataset:
         if image.nbytes <= self._room:
             self._cache[index], self._room = photo, self._room - image.nbytes
         return photo
+
+
+def _quartered(
+    top_left: np.ndarray, bottom_left: np.ndarray, top_right: np.ndarray, bottom_right: np.ndarray
+) -> np.ndarray:
+    return np.hstack([np.vstack([top_left, bottom_left]), np.vstack([top_right, bottom_right])])
 
 
 def _records(dataset: Any) -> list[Results]:

@@ -1,8 +1,11 @@
-"""Building an optimiser with two parameter groups."""
+"""Building an optimiser with two parameter groups, and timm's Muon."""
+
+from typing import Any
 
 from mmengine.optim import DefaultOptimWrapperConstructor
-from mmengine.registry import OPTIM_WRAPPER_CONSTRUCTORS
+from mmengine.registry import OPTIM_WRAPPER_CONSTRUCTORS, OPTIMIZERS
 from torch import nn
+from torch.optim import Optimizer
 
 
 @OPTIM_WRAPPER_CONSTRUCTORS.register_module()
@@ -21,3 +24,11 @@ class WeightDecayConstructor(DefaultOptimWrapperConstructor):
         trained = [parameter for parameter in module.parameters() if parameter.requires_grad]
         params.append({"params": [parameter for parameter in trained if parameter.dim() > 1]})
         params.append({"params": [parameter for parameter in trained if parameter.dim() <= 1], "weight_decay": 0.0})
+
+
+@OPTIMIZERS.register_module("TimmMuon")
+def timm_muon(params: Any, **settings: Any) -> Optimizer:
+    """timm's Muon, which unlike torch's own takes convolutions, and uses AdamW for norms and biases."""
+    from timm.optim import Muon
+
+    return Muon(params, **settings)

@@ -39,6 +39,7 @@ class FaceBatch(NamedTuple):
     ignored:   (B, R, 4) regions that are neither face nor background, padded with empty boxes.
     species:   (B, G) indices into `SPECIES`, `OTHER_SPECIES`, or -1 where it is not known.
     ignored_species: (B, R) the same for whatever faces each ignored region holds.
+    tokens:    (B, rows, columns, C) what a teacher saw in each cell, or zeros. Most recipes have none.
     """
 
     boxes: Tensor
@@ -47,6 +48,7 @@ class FaceBatch(NamedTuple):
     ignored: Tensor
     species: Tensor
     ignored_species: Tensor
+    tokens: Tensor | None = None
 
     @classmethod
     def of_samples(cls, samples: Sequence[DetDataSample], num_points: int) -> "FaceBatch":
@@ -70,7 +72,10 @@ class FaceBatch(NamedTuple):
     def of_rows(cls, rows: Sequence["FaceBatch"]) -> "FaceBatch":
         """Pad and stack each photo's labels, which lack the B axis. Boxes without area become padding."""
         fills = (0, -1, 0, 0, UNKNOWN_SPECIES, UNKNOWN_SPECIES)
-        batch = cls(*(_padded(column, fill) for column, fill in zip(zip(*rows, strict=True), fills, strict=True)))
+        *columns, tokens = zip(*rows, strict=True)
+        batch = cls(*(_padded(column, fill) for column, fill in zip(columns, fills, strict=True)))
+        if tokens[0] is not None:
+            batch = batch._replace(tokens=torch.stack(tokens))
         has_area = (batch.boxes[..., 2:] > batch.boxes[..., :2]).all(-1)
         return batch._replace(labels=batch.labels.where(has_area, -1))
 
@@ -95,7 +100,8 @@ def _labels_of(photo: dict[str, Any]) -> FaceBatch:
     keys = ("gt_bboxes", "gt_bboxes_labels", "gt_keypoints", "gt_species", "gt_ignore_flags")
     boxes, labels, keypoints, species, ignored = (torch.from_numpy(photo[key]) for key in keys)
     kept = ~ignored
-    return FaceBatch(boxes[kept], labels[kept], keypoints[kept], boxes[ignored], species[kept], species[ignored])
+    faces = FaceBatch(boxes[kept], labels[kept], keypoints[kept], boxes[ignored], species[kept], species[ignored])
+    return faces._replace(tokens=torch.from_numpy(photo["tokens"])) if "tokens" in photo else faces
 
 
 @MODELS.register_module()

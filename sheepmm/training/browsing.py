@@ -47,4 +47,4 @@ def _picture_datasets(settings: dict) -> list[dict]:
         return _picture_datasets(settings["dataset"])
     if "datasets" in settings:
         return [part for joined in settings["datasets"] for part in _picture_datasets(joined)]
-    return [settings]
+    return [{key: value for key, value in settings.items() if key != "tokens"}]  # a picture needs no teacher
