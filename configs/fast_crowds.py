@@ -1,6 +1,6 @@
-# The third stage of the shipped `fast` model: more crowds, smaller faces and more thumbnails than fast_barn.py.
+# The third stage of the shipped `fast` model: more crowds, smaller faces and more thumbnails than fast_yards.py.
 # Start it from the second: --cfg-options load_from=work_dirs/fast_finish
-_base_ = ["fast_barn.py"]
+_base_ = ["fast_yards.py"]
 
 train_dataloader = dict(
     dataset=dict(
