@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from sheepmm.flock.identifier import FaceIdentifier as FaceIdentifier
     from sheepmm.runtime.detector import FaceDetector as FaceDetector
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # ONNX Runtime reports to Microsoft, and keeps a device id on disk, unless this is set before it is imported.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")

@@ -39,17 +39,19 @@ label dog "$SHEEPMM_UNLABELLED/dog" --size 384 --species other --model work_dirs
 train fast
 train fast_finish fast
 train fast_crowds fast_finish
-train fast_barn fast_crowds
+train fast_yards fast_crowds
 mean=work_dirs/fast_mean.pth
-[ -e $mean ] || python3 tools/average_weights.py work_dirs/fast_{finish,crowds,barn,barn} --out $mean
-ship fast_barn fast fp16 $mean
+[ -e $mean ] || python3 tools/average_weights.py work_dirs/fast_{finish,crowds,yards,yards} --out $mean
+train fast_barn fast_mean.pth
+ship fast_barn fast
 python3 -m sheepmm export configs/fast_barn.py "$out/fast.pth" --precision int8 --calibration "$SHEEPMM_DATA/train" \
   --out work_dirs/fast_barn/int8
 mkdir -p "$out/int8" && cp work_dirs/fast_barn/int8/end2end.onnx "$out/int8/fast.onnx"
 
 train retina_ghost_gpu
 train retina_ghost_finish retina_ghost_gpu
-train retina_ghost_barn retina_ghost_finish
+train retina_ghost_yards retina_ghost_finish
+train retina_ghost_barn retina_ghost_yards
 ship retina_ghost_barn retina_ghost
 
 train sheepfacenet_rec_distil

@@ -2,6 +2,7 @@
 
 import pkgutil
 import sys
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib.machinery import ModuleSpec
@@ -91,5 +92,6 @@ def registered_classes_only() -> Iterator[None]:
 
 
 vars(pkgutil).setdefault("find_loader", find_spec)  # gone from Python 3.14; mmengine looks for mmcv's ops with it
+warnings.filterwarnings("ignore", "Multi-processing start method `fork` is different")  # from 3.14's default
 _stand_in_for_compiled_ops()
 _read_checkpoints_safely()
