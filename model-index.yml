@@ -63,7 +63,7 @@ Models:
         Metrics: {AP50: 97.6, AP50_95: 63.6, F1: 90.3, NME: 3.74}
   - Name: sheepfacenet_rec
     In Collection: Sheep face models
-    Config: configs/sheepfacenet_rec_finish.py
+    Config: configs/sheepfacenet_rec_long.py
     Weights: sheepmm/weights/
     Results:
       - Task: Face Identification

@@ -1,14 +1,21 @@
-# The fifth and last stage of the shipped `fast` model.
-# Start it from the mean of the three before: --cfg-options load_from=work_dirs/fast_mean.pth
-_base_ = ["_base_/fast_model.py", "_base_/distil_recipe.py"]
+# The sixth and last stage of the shipped `fast` model. Most crops are of `train`, whose boxes are tighter than those of
+# `accurate`. tools/train_shipped.sh makes the mean of weights that it starts from, and the one that is shipped.
+_base_ = ["fast_features.py"]
 
-model = dict(
-    _base_.taught,
-    backbone=dict(frozen_stages=1),
-    test_cfg=dict(score_shift=0.2, other_shift=-1),  # so that 0.5 suits web and farm photos alike
+model = dict(test_cfg=dict(score_shift=0.35, other_shift=-0.5))  # so that 0.5 suits web and farm photos alike
+train_dataloader = dict(
+    dataset=dict(
+        other_share=0.2,
+        close_up_share=0.02,
+        more=[
+            dict(dataset=_base_.labelled.sheep, share=0.05),
+            dict(dataset=_base_.labelled.goat, share=0.14),
+            dict(dataset=_base_.labelled.goat_thumbnails, share=0.04, crop=_base_.thumbnail_crop),
+            dict(dataset=_base_.folders.others, share=0.08, crop=dict(photo_sides=(180, 480))),
+        ],
+        crop=dict(degrees=15),
+        crowd=0.1,
+    )
 )
-test_pipeline = [dict(type="LoadFaces", labels=False), dict(type="FitImage", size=480, step=96), dict(type="PackFaces")]
-val_dataloader = dict(dataset=dict(pipeline=test_pipeline))
-test_dataloader = val_dataloader
-train_cfg = dict(max_iters=13000, val_interval=13000)
-custom_hooks = [*_base_.custom_hooks, dict(type="CompileHook")]
+train_cfg = dict(max_iters=1300, val_interval=1300)
+optim_wrapper = dict(optimizer=dict(lr=3e-4))

@@ -35,11 +35,11 @@ def independent_scores(shared, out, name, labels, *options):
 def test_the_independent_scorer_puts_the_detectors_above_the_peers(shared, tmp_path, name):
     figures = independent_scores(shared, tmp_path / "faces.jsonl", name, "faces/val.json")
     assert all(figures[metric] > peer + 2 for metric, peer in BEST_PEER.items()), figures
-    assert figures["NME"] < 4.3 and figures["visibility"] > 94  # one hard face near a score of 0.5 adds 0.3 to NME
+    assert figures["NME"] < 3.8 and figures["visibility"] > 94
 
 
 @pytest.mark.parametrize("name", DETECTORS)
-@pytest.mark.parametrize(("photos", "least_f1"), [("pens", 86), ("goats", 80)])
+@pytest.mark.parametrize(("photos", "least_f1"), [("pens", 87), ("goats", 85)])
 def test_the_default_score_suits_a_farm(shared, tmp_path, name, photos, least_f1):
     assert independent_scores(shared, tmp_path / "faces.jsonl", name, f"farm/{photos}.json", "--loose")["F1"] > least_f1
 
@@ -56,7 +56,7 @@ def test_sheep_and_goats_are_told_apart(shared, name):
 @pytest.mark.parametrize("name", DETECTORS)
 def test_a_blank_frame_has_no_face(name):
     frames = [np.full((*size, 3), grey, np.uint8) for size in ((240, 320), (1080, 1920)) for grey in (0, 60, 255)]
-    assert not any(map(len, FaceDetector(name)(frames)))
+    assert not any(map(len, FaceDetector(name, 0.35)(frames)))
 
 
 def test_only_a_backend_that_gains_from_int8_gets_it():

@@ -18,6 +18,12 @@ ship() {  # ship CONFIG NAME [PRECISION [CHECKPOINT]]
   cp "work_dirs/$1/exported/end2end.onnx" "$out/$2.onnx"
 }
 
+mean() {  # mean NAME RUN...
+  local file=work_dirs/$1.pth
+  shift
+  [ -e "$file" ] || python3 tools/average_weights.py "${@/#/work_dirs/}" --out "$file"
+}
+
 label() {  # label NAME SOURCE OPTION...
   [ -e "$labels/$1.json" ] || python3 tools/label_for_students.py "$2" "$labels/$1.json" --model "$out/accurate.onnx" "${@:3}"
 }
@@ -40,10 +46,12 @@ train fast
 train fast_finish fast
 train fast_crowds fast_finish
 train fast_yards fast_crowds
-mean=work_dirs/fast_mean.pth
-[ -e $mean ] || python3 tools/average_weights.py work_dirs/fast_{finish,crowds,yards,yards} --out $mean
-train fast_barn fast_mean.pth
-ship fast_barn fast
+mean fast_mean fast_{finish,crowds,yards,yards}
+train fast_features fast_mean.pth
+mean fast_second_mean fast_{features,features,mean.pth}
+train fast_barn fast_second_mean.pth
+mean fast_last_mean fast_{finish,barn,barn,barn}
+ship fast_barn fast fp16 work_dirs/fast_last_mean.pth
 python3 -m sheepmm export configs/fast_barn.py "$out/fast.pth" --precision int8 --calibration "$SHEEPMM_DATA/train" \
   --out work_dirs/fast_barn/int8
 mkdir -p "$out/int8" && cp work_dirs/fast_barn/int8/end2end.onnx "$out/int8/fast.onnx"
@@ -52,10 +60,12 @@ train retina_ghost_gpu
 train retina_ghost_finish retina_ghost_gpu
 train retina_ghost_yards retina_ghost_finish
 train retina_ghost_barn retina_ghost_yards
-ship retina_ghost_barn retina_ghost
+mean retina_ghost_mean retina_ghost_{barn,barn,yards}
+ship retina_ghost_barn retina_ghost fp16 work_dirs/retina_ghost_mean.pth
 
 train sheepfacenet_rec_distil
 train sheepfacenet_rec_finish sheepfacenet_rec_distil
-ship sheepfacenet_rec_finish sheepfacenet_rec
+train sheepfacenet_rec_long sheepfacenet_rec_finish
+ship sheepfacenet_rec_long sheepfacenet_rec
 
 python3 tools/study.py configs/study/row{4,5,6,7}_*.py --recipe configs/study/recipes/short_recipe.py --amp --jobs 5

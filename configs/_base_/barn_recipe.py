@@ -1,4 +1,4 @@
-# The last stage of the shipped small models: they learn from what `accurate` labelled, partly in composed crowds.
+# The later stages of the shipped small models: they learn from what `accurate` labelled, partly in composed crowds.
 # tools/train_shipped.sh writes those labels into work_dirs/model_labels.
 _base_ = ["crop_recipe.py", "more_data.py"]
 

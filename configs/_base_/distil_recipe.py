@@ -1,4 +1,4 @@
-# The last stage of the shipped small models: the barn recipe, with DINOv2's features of every photo to learn as well.
+# The last stages of the shipped small models: the barn recipe, with DINOv2's features of every photo to learn as well.
 # The first pass keeps those in work_dirs/tokens (0.7 GB).
 _base_ = ["barn_recipe.py"]
 

@@ -13,7 +13,7 @@ import numpy as np
 from sheepmm.flock.likeness import NEIGHBOURS, Flock, Likeness
 from sheepmm.flock.matching import Rule
 
-CLARITY = 1.58
+CLARITY = 1.66
 LEAD = 1.15
 """The least of each for a name. benchmarks/identity_accuracy.py cross-validates them."""
 SMALL_FLOCK, LENIENCE = 12, 0.063

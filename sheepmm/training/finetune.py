@@ -73,7 +73,7 @@ def _model_for(labels: Labels, trained: Config) -> dict:
     model = deepcopy(trained)
     for only_for_that_training in ("distiller", "train_cfg"):
         model.pop(only_for_that_training, None)
-    for calibration in ("score_shift", "other_shift"):
+    for calibration in ("score_shift", "other_shift", "height_scale"):
         model.get("test_cfg", {}).pop(calibration, None)
     if model.backbone.type in _FROZEN_STAGES:
         model.backbone.frozen_stages = _FROZEN_STAGES[model.backbone.type]

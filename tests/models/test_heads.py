@@ -152,6 +152,16 @@ def test_calibration_shifts_scores_only_outside_training():
     torch.testing.assert_close(shifts, torch.tensor([0.5, *[0] * 15, -2]).expand_as(shifts))
 
 
+def test_calibration_scales_a_boxs_height_alone():
+    head, feats = RetinaFaceHead(16).eval(), maps()
+    sides = []
+    for scale in (None, 0.9):
+        head.test_cfg["height_scale"] = scale
+        boxes = head._candidates(head(feats)[0], head._anchors(feats)[0]).boxes
+        sides.append(boxes[:, 2:] - boxes[:, :2])
+    assert sides[1] == pytest.approx(sides[0] * (1, 0.9), rel=1e-4)
+
+
 def test_plain_suppression_moves_no_box():
     torch.manual_seed(0)
     head, feats = RetinaFaceHead(16, test_cfg=dict(score_shift=6)).eval(), maps()

@@ -48,6 +48,7 @@ class RetinaFaceHead(BaseModule):
     With `species`, each row ends in three more logits: sheep, goat and any other animal. A face's score is then scaled
     by the chance that it is one of the first two, so `other_score` should be 1. Outside training,
     `test_cfg.score_shift` is added to the class logits and `test_cfg.other_shift` to the last, to calibrate them.
+    `test_cfg.height_scale` scales each box's height.
     """
 
     point_std = 0.1
@@ -138,6 +139,8 @@ class RetinaFaceHead(BaseModule):
         if not self.training:
             shifts = np.zeros(sum(self.widths), np.float32)
             shifts[: self.num_classes] = self.test_cfg.get("score_shift", 0)
+            if height_scale := self.test_cfg.get("height_scale"):
+                shifts[self.num_classes + 3] = np.log(height_scale) / self.bbox_coder.stds[3]
             if self.species:
                 shifts[-1] = self.test_cfg.get("other_shift", 0)
             bias = bias + torch.from_numpy(shifts).to(bias)
