@@ -69,4 +69,4 @@ def test_only_a_backend_that_gains_from_int8_gets_it():
 @pytest.mark.parametrize("name", DETECTORS)
 def test_a_face_that_fills_the_photo_is_found(shared, name):
     detect, photos = FaceDetector(name), list_images(shared / "data/identities/sheep/query")
-    assert sum(len(detect(photo)) == 1 for photo in photos) >= 0.9 * len(photos)
+    assert sum(len(detect(photo)) == 1 for photo in photos) >= 0.95 * len(photos)

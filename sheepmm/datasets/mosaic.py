@@ -110,8 +110,10 @@ class FaceMosaicDataset:
             for left, right in ((0, x), (x, size))
             for top, bottom in ((0, y), (y, size))
         ]
-        maps = {key: _quartered(*(tile[key] for tile in tiles)) for key in ("img", "tokens") if key in tiles[0]}
-        return {**joined_faces(tiles), **maps, "img_shape": (size, size)}
+        scene = {**joined_faces(tiles), "img_shape": (size, size)}
+        for key in scene.keys() & {"img", "tokens"}:
+            scene[key] = _quartered(*(tile[key] for tile in tiles))
+        return scene
 
     def _patch(self, side: int, rng: Generator) -> Results:
         """A face to paste into a crowd or, half the time, what lies beside one."""

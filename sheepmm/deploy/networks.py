@@ -167,7 +167,7 @@ class ExportedDetector(BaseModel):
         for image, sample in zip(inputs, data_samples, strict=True):
             (sx, sy), (height, width) = sample.scale_factor, sample.ori_shape
             faces = self.detect(image.permute(1, 2, 0).cpu().numpy()).mapped((1 / sx, 1 / sy))
-            sample.pred_instances = predicted_instances(faces, height, width)
+            sample.pred_instances = predicted_instances(faces, (height, width))
         return data_samples
 
 

@@ -41,9 +41,9 @@ def _array(values: Any) -> np.ndarray:
     return torch.as_tensor(getattr(values, "tensor", values)).detach().float().cpu().numpy()
 
 
-def predicted_instances(faces: Faces, height: int, width: int, iou: float = 1.0) -> InstanceData:
-    """The way back, with the faces cut to the photo as `within_frame` does."""
-    faces = within_frame(faces, (width, height), iou)
+def predicted_instances(faces: Faces, shape: tuple[int, int], iou: float = 1.0) -> InstanceData:
+    """The way back, with the faces cut to a photo of this (height, width), as `within_frame` does."""
+    faces = within_frame(faces, shape[::-1], iou)
     return InstanceData(
         bboxes=torch.from_numpy(faces.boxes),
         scores=torch.from_numpy(faces.scores),
@@ -57,6 +57,6 @@ def predicted_instances(faces: Faces, height: int, width: int, iou: float = 1.0)
 def in_photo(faces: Faces, sample: Any, rescale: bool, iou: float) -> InstanceData:
     """The instances of faces found in a data sample's input. With `rescale`, they are in its photo's own pixels."""
     if not rescale:
-        return predicted_instances(faces, *sample.img_shape, iou)
+        return predicted_instances(faces, sample.img_shape, iou)
     sx, sy = sample.scale_factor
-    return predicted_instances(faces.mapped((1 / sx, 1 / sy)), *sample.ori_shape, iou)
+    return predicted_instances(faces.mapped((1 / sx, 1 / sy)), sample.ori_shape, iou)

@@ -31,7 +31,7 @@ class FaceTTAModel(DetTTAModel):
             return super()._merge_single_sample(data_samples)
         candidates = Faces.joined([_unmirrored_faces(view) for view in data_samples])
         faces = suppress(candidates, self.tta_cfg.nms.iou_threshold, self.tta_cfg.max_per_img)
-        merged.pred_instances = predicted_instances(faces, *merged.ori_shape, self.tta_cfg.nms.iou_threshold)
+        merged.pred_instances = predicted_instances(faces, merged.ori_shape, self.tta_cfg.nms.iou_threshold)
         return merged
 
 

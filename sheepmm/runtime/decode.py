@@ -13,6 +13,7 @@ from sheepmm.runtime.species import with_species
 
 MAX_LOG_RATIO = abs(math.log(16 / 1000))  # as mmdet's DeltaXYWHBBoxCoder
 VOTER_SCORE, VOTER_IOU = 0.5, 0.6
+CLOSE_UP_SHARE, CLOSE_UP_IOU = 0.4, 0.25
 
 
 class Decoder:
@@ -96,13 +97,15 @@ def within_frame(faces: Faces, size: tuple[int, int], iou: float) -> Faces:
     """Cut the boxes to a frame of this (width, height). The faces come best first.
 
     Two boxes that survived suppression can then coincide, as around a face that fills the frame. So each confident face
-    goes if a better one overlaps it by more than `iou`.
+    goes if a better one overlaps it by more than `iou`, or by less where both boxes fill much of the frame.
     """
     faces = replace(faces, boxes=faces.boxes.clip(0, np.array([*size, *size], np.float32)))
     confident = faces.boxes[faces.scores >= VOTER_SCORE]
     if len(confident) < 2:
         return faces
-    repeats = np.flatnonzero(np.tril(box_iou(confident, confident) > iou, -1).any(axis=1))
+    is_close_up = (confident[:, 2:] - confident[:, :2]).prod(axis=1) > CLOSE_UP_SHARE * size[0] * size[1]
+    limits = np.where(is_close_up[:, None] & is_close_up, min(iou, CLOSE_UP_IOU), iou)
+    repeats = np.flatnonzero(np.tril(box_iou(confident, confident) > limits, -1).any(axis=1))
     return faces[np.delete(np.arange(len(faces)), repeats)] if len(repeats) else faces
 
 
