@@ -68,4 +68,4 @@ Models:
     Results:
       - Task: Face Identification
         Dataset: sheep
-        Metrics: {rank1: 82.7, mAP: 78.1}
+        Metrics: {rank1: 80.8, mAP: 77.5}
