@@ -44,7 +44,7 @@ Models:
     Results:
       - Task: Face Detection
         Dataset: val
-        Metrics: {AP50: 95.8, AP50_95: 62.9, F1: 91.0, NME: 3.68}
+        Metrics: {AP50: 97.2, AP50_95: 63.9, F1: 93.3, NME: 3.63}
   - Name: fast
     In Collection: Sheep face models
     Config: configs/fast_barn.py
@@ -52,7 +52,7 @@ Models:
     Results:
       - Task: Face Detection
         Dataset: val
-        Metrics: {AP50: 95.5, AP50_95: 61.7, F1: 92.8, NME: 4.15}
+        Metrics: {AP50: 96.0, AP50_95: 62.6, F1: 93.4, NME: 3.57}
   - Name: accurate
     In Collection: Sheep face models
     Config: configs/accurate.py
