@@ -14,6 +14,7 @@ from sheepmm.runtime.species import with_species
 MAX_LOG_RATIO = abs(math.log(16 / 1000))  # as mmdet's DeltaXYWHBBoxCoder
 VOTER_SCORE, VOTER_IOU = 0.5, 0.6
 CLOSE_UP_SHARE, CLOSE_UP_IOU = 0.4, 0.25
+"""Two boxes that each fill over the first share of the frame are one face if they overlap by over the second."""
 
 
 class Decoder:

@@ -27,6 +27,7 @@ def stored(tmp_path, monkeypatch):
 @pytest.mark.parametrize("model", ["end2end.onnx", "exported"])
 def test_a_model_finds_the_same_faces(model):
     if model == "exported":
+        pytest.importorskip("torch")
         shutil.copy("saved_config.txt", "tiny.py")
         assert main(["export", "tiny.py", "published.pth", "--out", "exported"]) == 0
     faces = FaceDetector(model, 0.001)(pattern(96, 64))[:2]
