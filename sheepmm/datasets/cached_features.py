@@ -1,17 +1,12 @@
 """Training views that a frozen backbone reads once, so that a head can learn from them many times over on a CPU."""
 
-import hashlib
-import json
-from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-import torch
-from mmengine.registry import DATASETS, MODELS
+from mmengine.registry import DATASETS
 
+from sheepmm.datasets.frozen_backbone import FrozenBackbone, cache_name
 from sheepmm.datasets.loading import FACE_KEYS, Results, joined_faces, shifted_faces
-from sheepmm.engine.precision import cpu_has_bfloat16
 from sheepmm.files import replacing
 
 
@@ -30,9 +25,8 @@ class CachedFeatureDataset:
         self.dataset = DATASETS.build(dataset)
         self.metainfo = self.dataset.metainfo
         self.count, self.tiles = count, tiles
-        self._network_settings = data_preprocessor, backbone
-        settings = json.dumps([dataset, backbone, data_preprocessor, tiles, len(self.dataset)], sort_keys=True)
-        self.folder = Path(folder, hashlib.sha256(settings.encode()).hexdigest()[:16])
+        self._backbone = FrozenBackbone(backbone, data_preprocessor)
+        self.folder = Path(folder, cache_name([dataset, backbone, data_preprocessor, tiles, len(self.dataset)]))
 
     def __len__(self) -> int:
         return self.count
@@ -49,21 +43,13 @@ class CachedFeatureDataset:
     def full_init(self) -> None:
         """What mmengine's dataset wrappers call."""
 
-    @cached_property
-    def _network(self) -> tuple[Any, Any]:
-        preprocessor, backbone = self._network_settings
-        return MODELS.build(preprocessor), MODELS.build(backbone)
-
     def _compute(self, index: int) -> Results:
         views = self._draw(index)
-        preprocessor, backbone = self._network
-        images = torch.from_numpy(np.stack([view["img"] for view in views])).permute(0, 3, 1, 2)
-        with torch.no_grad(), torch.autocast("cpu", torch.bfloat16, enabled=cpu_has_bfloat16()):
-            (maps,) = backbone(preprocessor({"inputs": images, "data_samples": None})["inputs"])
-        squares = maps.permute(0, 2, 3, 1).unflatten(0, (self.tiles, self.tiles))  # (row, column, H, W, C)
+        images = np.stack([view["img"] for view in views])
+        squares = self._backbone(images).unflatten(0, (self.tiles, self.tiles))  # (row, column, H, W, C)
         features = squares.transpose(1, 2).flatten(0, 1).flatten(1, 2)
 
-        height, width = images.shape[2:]
+        height, width = images.shape[1:3]
         corners = [(column * width, row * height) for row in range(self.tiles) for column in range(self.tiles)]
         faces = joined_faces([shifted_faces(view, *corner) for view, corner in zip(views, corners, strict=True)])
         return {"features": features.half().contiguous().numpy(), **{key: faces[key] for key in FACE_KEYS}}

@@ -1,18 +1,13 @@
 """What a frozen backbone sees in each training photo, read once and then moved along with every crop of that photo."""
 
-import hashlib
-import json
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import cv2
 import numpy as np
-import torch
-from mmengine.registry import MODELS
 
-from sheepmm.engine.precision import cpu_has_bfloat16
+from sheepmm.datasets.frozen_backbone import FrozenBackbone, cache_name
 from sheepmm.files import replacing
 from sheepmm.media.images import read_reduced
 
@@ -40,22 +35,17 @@ class TeacherTokens:
     ) -> None:
         self.channels, self.longest = channels, longest
         self._sample = photos[:: max(1, len(photos) // SAMPLE)]
-        self._network_settings = data_preprocessor, backbone
-        self.folder = Path(folder, _digest([backbone, data_preprocessor, channels, longest]))
+        self._backbone = FrozenBackbone(backbone, data_preprocessor)
+        self.folder = Path(folder, cache_name([backbone, data_preprocessor, channels, longest]))
 
     def __call__(self, photo: str) -> np.ndarray:
         stamp = Path(photo).stat()
-        path = self.folder / f"{_digest([str(Path(photo).resolve()), stamp.st_size, stamp.st_mtime_ns])}.npy"
+        path = self.folder / f"{cache_name([str(Path(photo).resolve()), stamp.st_size, stamp.st_mtime_ns])}.npy"
         if not path.exists():
             mean, directions = self._reduction
             with replacing(path) as scratch:
                 np.save(scratch, ((self._features(photo) - mean) @ directions).astype(np.float16))
         return np.load(path)
-
-    @cached_property
-    def _network(self) -> tuple[Any, Any]:
-        preprocessor, backbone = self._network_settings
-        return MODELS.build(preprocessor), MODELS.build(backbone)
 
     @cached_property
     def _reduction(self) -> tuple[np.ndarray, np.ndarray]:
@@ -75,11 +65,7 @@ class TeacherTokens:
         scale = min(2, self.longest / max(full))
         size = [max(1, round(side * scale / CELL)) * CELL for side in full]
         image = cv2.resize(image, size, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC)
-        preprocessor, backbone = self._network
-        inputs = preprocessor({"inputs": torch.from_numpy(image).permute(2, 0, 1)[None], "data_samples": None})
-        with torch.no_grad(), torch.autocast("cpu", torch.bfloat16, enabled=cpu_has_bfloat16()):
-            (maps,) = backbone(inputs["inputs"])
-        return maps[0].permute(1, 2, 0).float().numpy()
+        return self._backbone(image[None])[0].float().numpy()
 
 
 def warp_tokens(tokens: np.ndarray, photo: tuple[int, int], matrix: np.ndarray, size: tuple[int, int]) -> np.ndarray:
@@ -89,7 +75,3 @@ def warp_tokens(tokens: np.ndarray, photo: tuple[int, int], matrix: np.ndarray, 
     shift = matrix[:, 2] / CELL + linear.sum(1) / 2 - 0.5  # OpenCV counts from the middle of the first cell
     cells = size[0] // CELL, size[1] // CELL
     return cv2.warpAffine(tokens.astype(np.float32), np.column_stack([linear, shift]), cells)
-
-
-def _digest(settings: list) -> str:
-    return hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:16]
